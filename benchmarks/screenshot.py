@@ -5,7 +5,7 @@ import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
 
-from nodegauge.analysis.simulator import demo_tables
+from nodegauge.simulator import demo_tables
 from tests.dash.browser import Tab, chromium, find_chromium
 from tests.processes import Up
 

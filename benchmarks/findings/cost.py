@@ -10,9 +10,9 @@ from sqlalchemy import text
 
 from benchmarks.findings.scoring import table_of
 from nodegauge.analysis.analyze import analyze
-from nodegauge.analysis.simulator.fleet import Fleet
-from nodegauge.analysis.simulator.machine import Machine, Noise
-from nodegauge.analysis.simulator.scenarios import END, KERNELS
+from nodegauge.simulator.fleet import Fleet
+from nodegauge.simulator.machine import Machine, Noise
+from nodegauge.simulator.scenarios import END, KERNELS
 from nodegauge.store import names
 from nodegauge.store.database import open_engine
 from nodegauge_worker.judging import judge_machine

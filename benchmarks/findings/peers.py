@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from nodegauge.analysis.robust import Floats, Mask, robust_sd
+from nodegauge.analysis.numerics.robust import Floats, Mask, robust_sd
 
 RULES: dict[str, Callable[[Floats], Mask]] = {
     "5% rule": lambda speeds: speeds < 0.95 * np.median(speeds),

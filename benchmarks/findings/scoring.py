@@ -6,9 +6,9 @@ from datetime import timedelta
 import polars as pl
 
 from nodegauge import formats
-from nodegauge.analysis.simulator.machine import Machine, Planted
 from nodegauge.model.finding import Finding
 from nodegauge.model.measurement import Hints
+from nodegauge.simulator.machine import Machine, Planted
 
 # A date is right if it is within so many of the machine's usual gaps between results.
 DATE_GAPS = 3

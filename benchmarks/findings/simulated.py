@@ -10,10 +10,10 @@ import polars as pl
 from benchmarks.findings.peers import DETECTORS, RULES, daily, flagged
 from benchmarks.findings.scoring import DATE_GAPS, score, table_of, usual_gap
 from nodegauge.analysis.analyze import analyze
-from nodegauge.analysis.simulator.fleet import Fleet
-from nodegauge.analysis.simulator.machine import Machine, Noise
-from nodegauge.analysis.simulator.network import Probe
-from nodegauge.analysis.simulator.scenarios import END, KERNELS, SCENARIOS, simulate
+from nodegauge.simulator.fleet import Fleet
+from nodegauge.simulator.machine import Machine, Noise
+from nodegauge.simulator.network import Probe
+from nodegauge.simulator.scenarios import END, KERNELS, SCENARIOS, simulate
 
 OF_NODES = ("healthy", "slow-nodes", "four-nodes", "one-part", "acceptance", "cache-mode", "split")
 OF_CHANGES = ("healthy", "step", "small-step", "roll-out", "drift", "lone-series")

@@ -5,9 +5,9 @@ import polars as pl
 
 from benchmarks.findings.scoring import table_of
 from nodegauge.analysis.analyze import analyze
-from nodegauge.analysis.simulator.fleet import Fleet
-from nodegauge.analysis.simulator.machine import Machine, Noise
-from nodegauge.analysis.simulator.scenarios import END, KERNELS
+from nodegauge.simulator.fleet import Fleet
+from nodegauge.simulator.machine import Machine, Noise
+from nodegauge.simulator.scenarios import END, KERNELS
 
 TRIAD, DGEMM, LATENCY = KERNELS
 # No run is disturbed, so that every finding in a test is one that it planted.

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from benchmarks.findings.scoring import table_of
-from nodegauge.analysis.simulator.machine import Noise
-from nodegauge.analysis.simulator.network import Probe
 from nodegauge.model.finding import Cause
+from nodegauge.simulator.machine import Noise
+from nodegauge.simulator.network import Probe
 from tests.analysis.fleets import (
     DGEMM,
     TRIAD,

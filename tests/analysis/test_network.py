@@ -3,8 +3,8 @@ import polars as pl
 import pytest
 
 from benchmarks.findings.scoring import table_of
-from nodegauge.analysis.simulator.machine import Noise
-from nodegauge.analysis.simulator.network import Pairs, Probe
+from nodegauge.simulator.machine import Noise
+from nodegauge.simulator.network import Pairs, Probe
 from tests.analysis.fleets import CALM, day_of, findings_of, machine, named, undated
 
 METRICS = [("bandwidth", "B/s", 1e10, 1), ("latency", "s", 2e-6, 1)]

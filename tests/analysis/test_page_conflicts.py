@@ -1,6 +1,6 @@
 import numpy as np
 
-from nodegauge.analysis.simulator.machine import DAY
+from nodegauge.simulator.machine import DAY
 from tests.analysis.fleets import DGEMM, TRIAD, fleet, found, named
 
 

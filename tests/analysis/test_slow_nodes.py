@@ -5,10 +5,10 @@ import polars as pl
 import pytest
 
 from nodegauge.analysis.analyze import analyze
-from nodegauge.analysis.simulator.machine import Noise
-from nodegauge.analysis.simulator.scenarios import END
 from nodegauge.model.finding import Cause
 from nodegauge.model.measurement import Measurement, to_table
+from nodegauge.simulator.machine import Noise
+from nodegauge.simulator.scenarios import END
 from tests.analysis.fleets import (
     DGEMM,
     LATENCY,

@@ -2,8 +2,8 @@ from functools import cache
 
 import pytest
 
-from nodegauge.analysis.simulator.network import Pairs, Probe
 from nodegauge.model.times import time_text
+from nodegauge.simulator.network import Pairs, Probe
 from tests.analysis.fleets import CALM, TRIAD, fleet, machine
 from tests.tables import table, triad
 

@@ -2,8 +2,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from nodegauge.analysis.simulator import demo_tables
 from nodegauge.cli.demo.contents import load_published
+from nodegauge.simulator import demo_tables
 from tests.dash import sites
 from tests.dash.browser import chromium, find_chromium
 from tests.dash.callbacks import Viewer

@@ -8,9 +8,9 @@ from sqlalchemy import func, select
 from nodegauge import formats
 from nodegauge.analysis import windows
 from nodegauge.analysis.analyze import analyze
-from nodegauge.analysis.simulator.network import Pairs, Probe
 from nodegauge.model.finding import Finding
 from nodegauge.model.measurement import Hints
+from nodegauge.simulator.network import Pairs, Probe
 from nodegauge.store import evidence, examinations, names, standings
 from nodegauge.store.tables.measurements import changes
 from tests.analysis.fleets import CALM, DGEMM, TRIAD, fleet

@@ -11,9 +11,9 @@ from sqlalchemy import Connection
 
 from nodegauge.analysis import identity
 from nodegauge.analysis.conclude import conclude
+from nodegauge.analysis.numerics.robust import Ints
 from nodegauge.analysis.panel import Replacements
 from nodegauge.analysis.results import STRUCTURAL_KEYS, Results, Runs, Series, read_runs
-from nodegauge.analysis.robust import Ints
 from nodegauge.analysis.signals import Report, Signal, Standings
 from nodegauge.analysis.windows import Carry, Examination, examine_undated, examine_windows
 from nodegauge.model.finding import Event

@@ -6,9 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nodegauge.analysis.numerics.robust import (
+    MEDIAN_ERROR,
+    Floats,
+    Ints,
+    Mask,
+    clipped_sd,
+    median,
+    owners,
+)
 from nodegauge.analysis.panel import Panel
 from nodegauge.analysis.peers import SMALLEST_GAP, Peers, describe_peers
-from nodegauge.analysis.robust import MEDIAN_ERROR, Floats, Ints, Mask, clipped_sd, median, owners
 
 # A drop of 3% from a node's own level matters, and must be found even when measured short.
 SMALLEST_DROP = 0.02

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from nodegauge.analysis.robust import Floats, Ints, Mask
+from nodegauge.analysis.numerics.robust import Floats, Ints, Mask
 from nodegauge.model.catalogue import PART_KEYS
 from nodegauge.model.finding import Cause
 

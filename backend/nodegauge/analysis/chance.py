@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from nodegauge.analysis.robust import Floats, Mask
+from nodegauge.analysis.numerics.robust import Floats, Mask
 
 # About one run in a hundred is disturbed, and few lose more than a tenth. That counts as so many
 # results, which matters only while a fleet has few of its own.

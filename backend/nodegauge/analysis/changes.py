@@ -9,9 +9,7 @@ from nodegauge.analysis.causes import (
     causes_of_change,
 )
 from nodegauge.analysis.groups import ROLLOUT, find_crowd, find_group, only_some, unit_steps
-from nodegauge.analysis.panel import Panel, filled, without_voters
-from nodegauge.analysis.peers import FEWEST_PEERS, is_group
-from nodegauge.analysis.robust import (
+from nodegauge.analysis.numerics.robust import (
     MEDIAN_ERROR,
     Floats,
     Ints,
@@ -22,8 +20,8 @@ from nodegauge.analysis.robust import (
     median,
     robust_sd,
 )
-from nodegauge.analysis.segments import best_splits, prefix_sums, without_spikes
-from nodegauge.analysis.shifts import (
+from nodegauge.analysis.numerics.segments import best_splits, prefix_sums, without_spikes
+from nodegauge.analysis.numerics.shifts import (
     RAMP_PENALTY,
     SMALLEST_SHIFT,
     Shift,
@@ -32,6 +30,8 @@ from nodegauge.analysis.shifts import (
     noise_of,
     ramp_shape,
 )
+from nodegauge.analysis.panel import Panel, filled, without_voters
+from nodegauge.analysis.peers import FEWEST_PEERS, is_group
 from nodegauge.analysis.signals import Signal
 from nodegauge.model.finding import Cause
 

@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from nodegauge.analysis.fleets import FEWEST_ALONE, examine_fleet
+from nodegauge.analysis.numerics.robust import Floats, Mask, bounds_of, group_levels, owners
 from nodegauge.analysis.pairs import examine_pairs
 from nodegauge.analysis.panel import Replacements
 from nodegauge.analysis.peers import FEWEST_PEERS
 from nodegauge.analysis.probes import FEWEST_RESULTS, examine_probe, find_spells
 from nodegauge.analysis.results import Results, Series
-from nodegauge.analysis.robust import Floats, Mask, bounds_of, group_levels, owners
 from nodegauge.analysis.signals import Report, Signal
 
 _ACCUSATIONS = ("slow-node", "suspect-node", "noisy-node", "slow-nic")

@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from nodegauge.analysis.conclude import relative
+from nodegauge.analysis.numerics.robust import median, robust_sd
 from nodegauge.analysis.peers import FEWEST_PEERS, SMALLEST_GAP, USUAL_SPREAD
 from nodegauge.analysis.results import Series
-from nodegauge.analysis.robust import median, robust_sd
 from nodegauge.analysis.wording import counted
 from nodegauge.model.explanation import Explanation, Resource, Slowest
 from nodegauge.model.finding import Evidence, Finding, MarkedFinding

@@ -9,6 +9,7 @@ import numpy as np
 from nodegauge.analysis.baselines import Baselines, find_baselines
 from nodegauge.analysis.changes import UNEQUAL_SHARE, find_changes
 from nodegauge.analysis.noisy_nodes import find_noisy_nodes
+from nodegauge.analysis.numerics.robust import Floats, median
 from nodegauge.analysis.page_conflicts import blame_boot, boots, find_conflicts
 from nodegauge.analysis.panel import (
     Panel,
@@ -18,7 +19,6 @@ from nodegauge.analysis.panel import (
     without_part_offsets,
 )
 from nodegauge.analysis.results import DAY, Results, Series
-from nodegauge.analysis.robust import Floats, median
 from nodegauge.analysis.signals import Report, Signal
 from nodegauge.analysis.slow_nodes import SlowNodes
 from nodegauge.analysis.splits import find_splits

@@ -11,10 +11,7 @@ from nodegauge.analysis.causes import (
     column,
     separating,
 )
-from nodegauge.analysis.panel import Panel
-from nodegauge.analysis.peers import is_group, two_groups
-from nodegauge.analysis.results import DAY
-from nodegauge.analysis.robust import (
+from nodegauge.analysis.numerics.robust import (
     MEDIAN_ERROR,
     Floats,
     Ints,
@@ -23,10 +20,13 @@ from nodegauge.analysis.robust import (
     median,
     robust_sd,
 )
-from nodegauge.analysis.shifts import (
+from nodegauge.analysis.numerics.shifts import (
     SMALLEST_SHIFT,
     Shift,
 )
+from nodegauge.analysis.panel import Panel
+from nodegauge.analysis.peers import is_group, two_groups
+from nodegauge.analysis.results import DAY
 
 # An update is taken to reach all of its nodes within this time.
 ROLLOUT = 10 * DAY

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from nodegauge.analysis.chance import best_stretch, log_odds
+from nodegauge.analysis.numerics.robust import Floats, Mask, median
 from nodegauge.analysis.panel import Panel
 from nodegauge.analysis.peers import FEWEST_PEERS
-from nodegauge.analysis.robust import Floats, Mask, median
 from nodegauge.analysis.signals import NEEDED_STRENGTH, Signal
 
 FEWEST_RESULTS = 6

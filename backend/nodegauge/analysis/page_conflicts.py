@@ -5,9 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nodegauge.analysis.panel import Panel
-from nodegauge.analysis.results import DAY, Results, Series
-from nodegauge.analysis.robust import (
+from nodegauge.analysis.numerics.robust import (
     Floats,
     Ints,
     Mask,
@@ -17,9 +15,11 @@ from nodegauge.analysis.robust import (
     owners,
     robust_sd,
 )
+from nodegauge.analysis.numerics.uptime import TOLERATED_LOSS, UptimeLoss, loss_against_uptime
+from nodegauge.analysis.panel import Panel
+from nodegauge.analysis.results import DAY, Results, Series
 from nodegauge.analysis.signals import Signal
 from nodegauge.analysis.slow_nodes import Episode
-from nodegauge.analysis.statistics.uptime import TOLERATED_LOSS, UptimeLoss, loss_against_uptime
 
 # A fleet's typical loss below this is not worth treating the series differently.
 SMALLEST_LOSS = 0.015

@@ -7,11 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nodegauge.analysis.chance import Tail, best_stretch, log_odds
-from nodegauge.analysis.panel import periods, usual_gap
-from nodegauge.analysis.peers import SMALLEST_GAP, describe_peers
-from nodegauge.analysis.probes import FEWEST_RESULTS, signals_of_shifts
-from nodegauge.analysis.results import Results, Series
-from nodegauge.analysis.robust import (
+from nodegauge.analysis.numerics.robust import (
     Floats,
     Ints,
     Mask,
@@ -20,7 +16,11 @@ from nodegauge.analysis.robust import (
     median,
     robust_sd,
 )
-from nodegauge.analysis.shifts import find_shifts
+from nodegauge.analysis.numerics.shifts import find_shifts
+from nodegauge.analysis.panel import periods, usual_gap
+from nodegauge.analysis.peers import SMALLEST_GAP, describe_peers
+from nodegauge.analysis.probes import FEWEST_RESULTS, signals_of_shifts
+from nodegauge.analysis.results import Results, Series
 from nodegauge.analysis.signals import NEEDED_STRENGTH, Report, Signal
 
 # A slow card or switch slows every path through it; this share leaves room for noise.

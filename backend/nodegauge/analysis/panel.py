@@ -8,9 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from nodegauge.analysis.peers import FEWEST_PEERS
-from nodegauge.analysis.results import Results
-from nodegauge.analysis.robust import (
+from nodegauge.analysis.numerics.robust import (
     MAD_TO_SD,
     Floats,
     Ints,
@@ -22,7 +20,9 @@ from nodegauge.analysis.robust import (
     median,
     owners,
 )
-from nodegauge.analysis.segments import segment, without_spikes
+from nodegauge.analysis.numerics.segments import segment, without_spikes
+from nodegauge.analysis.peers import FEWEST_PEERS
+from nodegauge.analysis.results import Results
 
 # The scatter from run to run that is assumed until there are repeats, and the least believed.
 USUAL_NOISE = 0.007

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from nodegauge.analysis.robust import Floats, Mask, median, robust_sd
+from nodegauge.analysis.numerics.robust import Floats, Mask, median, robust_sd
 from nodegauge.analysis.signals import NEEDED_STRENGTH
 
 FEWEST_PEERS = 3

@@ -7,8 +7,7 @@ from scipy import ndimage
 
 from nodegauge.analysis.causes import causes_of_change
 from nodegauge.analysis.chance import bridged, log_odds
-from nodegauge.analysis.results import DAY, Results, Series
-from nodegauge.analysis.robust import (
+from nodegauge.analysis.numerics.robust import (
     Floats,
     Mask,
     bounds_of,
@@ -18,7 +17,8 @@ from nodegauge.analysis.robust import (
     robust_sd,
     stretches,
 )
-from nodegauge.analysis.shifts import SMALLEST_SHIFT, Shift, find_shifts, ramp_shape
+from nodegauge.analysis.numerics.shifts import SMALLEST_SHIFT, Shift, find_shifts, ramp_shape
+from nodegauge.analysis.results import DAY, Results, Series
 from nodegauge.analysis.signals import Report, Signal
 
 FEWEST_RESULTS = 10

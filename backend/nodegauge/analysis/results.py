@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from nodegauge.analysis.robust import Floats, Ints, Mask
+from nodegauge.analysis.numerics.robust import Floats, Ints, Mask
 from nodegauge.model.catalogue import PART_KEYS
 from nodegauge.model.hostlist import is_many
 from nodegauge.model.measurement import keys_text

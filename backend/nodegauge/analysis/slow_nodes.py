@@ -8,8 +8,16 @@ import numpy as np
 from nodegauge.analysis.baselines import FEWEST_EARLIER, SMALLEST_DROP, Baselines
 from nodegauge.analysis.causes import causes_of_fault
 from nodegauge.analysis.chance import Tail, bridged, log_odds
+from nodegauge.analysis.numerics.robust import (
+    Floats,
+    Mask,
+    bounds_of,
+    evenly,
+    median,
+    owners,
+    stretches,
+)
 from nodegauge.analysis.panel import Panel
-from nodegauge.analysis.robust import Floats, Mask, bounds_of, evenly, median, owners, stretches
 from nodegauge.analysis.signals import NEEDED_STRENGTH, Signal
 from nodegauge.model.finding import Cause
 

@@ -6,9 +6,17 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from nodegauge.analysis.causes import PLACES, Context, candidate_keys, column, separating
+from nodegauge.analysis.numerics.robust import (
+    Floats,
+    Ints,
+    Mask,
+    evenly,
+    group_levels,
+    median,
+    robust_sd,
+)
 from nodegauge.analysis.panel import Panel
 from nodegauge.analysis.peers import is_group, two_groups
-from nodegauge.analysis.robust import Floats, Ints, Mask, evenly, group_levels, median, robust_sd
 from nodegauge.analysis.signals import Signal
 from nodegauge.model.finding import Cause
 

@@ -7,15 +7,6 @@ from typing import Annotated, Literal
 import polars as pl
 from fastapi import APIRouter, Query
 
-from nodegauge.analysis.summaries import (
-    boots,
-    comparison,
-    curves,
-    distribution,
-    links,
-    nodes,
-    timeline,
-)
 from nodegauge.api.access import Reader
 from nodegauge.api.filters import Time
 from nodegauge.api.paging import Page
@@ -35,6 +26,15 @@ from nodegauge.model.statistics import (
     UptimeEffect,
 )
 from nodegauge.model.tags import spell_key
+from nodegauge.statistics import (
+    boots,
+    comparison,
+    curves,
+    distribution,
+    links,
+    nodes,
+    timeline,
+)
 from nodegauge.store import catalogue, samples
 from nodegauge.store.measurements import Selection
 from nodegauge.store.samples import EXACT_RESULTS, Period

@@ -6,12 +6,12 @@ from datetime import UTC, datetime
 from importlib.resources import files
 from typing import Any
 
-from nodegauge.analysis.simulator import demo_tables
 from nodegauge.cli.demo.background import collector, this_machine
 from nodegauge.cli.host.folder import DataFolder
 from nodegauge.client import Client
 from nodegauge.model.errors import Refused
 from nodegauge.model.units import for_people
+from nodegauge.simulator import demo_tables
 
 _CAMPAIGN = "this-computer"
 

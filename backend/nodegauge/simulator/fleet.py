@@ -8,8 +8,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from nodegauge.analysis.robust import Floats, Ints, Mask
-from nodegauge.analysis.simulator.machine import DAY, Machine, Noise
+from nodegauge.analysis.numerics.robust import Floats, Ints, Mask
+from nodegauge.simulator.machine import DAY, Machine, Noise
 
 Resource = Literal["compute", "memory"]
 Nodes = Ints | Sequence[int]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
-from nodegauge.analysis.robust import Floats, codes, group_medians, median
+from nodegauge.analysis.numerics.robust import Floats, codes, group_medians, median
 from nodegauge.model.units import Better
 
 # With fewer nodes than this the runs are the units, and the answer holds for these nodes alone.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nodegauge.analysis.robust import MEDIAN_ERROR, Floats, group_medians, robust_sd
+from nodegauge.analysis.numerics.robust import MEDIAN_ERROR, Floats, group_medians, robust_sd
 from nodegauge.model.units import Better
 
 # The loss of the typical node at which a reboot is due.

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nodegauge.analysis.robust import Floats, group_medians, median
+from nodegauge.analysis.numerics.robust import Floats, group_medians, median
 from nodegauge.model.units import Better
 
 # A link counts as saturated at this share of the best bandwidth seen.

@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 import numpy as np
 import polars as pl
 
-from nodegauge.analysis.summaries import weighted
 from nodegauge.model.catalogue import Series
 from nodegauge.model.statistics import Hour, Interval, Quantiles, Timeline
+from nodegauge.statistics import weighted
 
 _HOUR, _DAY = 3600, 86400
 STEPS = (1, 10, 60, 300, 900, _HOUR, 3 * _HOUR, 6 * _HOUR, 12 * _HOUR, _DAY, 2 * _DAY, 7 * _DAY)

@@ -3,12 +3,12 @@
 import numpy as np
 import polars as pl
 
-from nodegauge.analysis.robust import median
-from nodegauge.analysis.statistics.uptime import loss_against_uptime
-from nodegauge.analysis.summaries import weighted
-from nodegauge.analysis.summaries.distribution import apart
+from nodegauge.analysis.numerics.robust import median
+from nodegauge.analysis.numerics.uptime import loss_against_uptime
 from nodegauge.model.catalogue import Series
 from nodegauge.model.statistics import Aged, Reboot, UptimeClass, UptimeEffect
+from nodegauge.statistics import weighted
+from nodegauge.statistics.distribution import apart
 
 BOOT_KEYS = ("boot_id", "uptime")
 MOST_RESULTS = 1200

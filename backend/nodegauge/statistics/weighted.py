@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from nodegauge.analysis.robust import Floats, Ints
+from nodegauge.analysis.numerics.robust import Floats, Ints
 from nodegauge.model.statistics import Quantiles
 from nodegauge.model.units import Better
 

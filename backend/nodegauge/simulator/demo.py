@@ -4,10 +4,10 @@ from datetime import datetime
 
 import numpy as np
 
-from nodegauge.analysis.simulator.fleet import Fleet, Kernel
-from nodegauge.analysis.simulator.machine import Machine, Noise
-from nodegauge.analysis.simulator.network import Pairs, Probe
-from nodegauge.analysis.simulator.sweeps import record_sweeps
+from nodegauge.simulator.fleet import Fleet, Kernel
+from nodegauge.simulator.machine import Machine, Noise
+from nodegauge.simulator.network import Pairs, Probe
+from nodegauge.simulator.sweeps import record_sweeps
 
 
 def demo_tables(now: datetime) -> dict[str, bytes]:

@@ -6,11 +6,11 @@ from datetime import datetime, timedelta
 import numpy as np
 import polars as pl
 
-from nodegauge.analysis.robust import median, robust_sd
-from nodegauge.analysis.summaries import weighted
+from nodegauge.analysis.numerics.robust import median, robust_sd
 from nodegauge.model.catalogue import PART_KEYS, Series
 from nodegauge.model.statistics import ContextChange, History, Level, PartResult, Ranking, Reading
 from nodegauge.model.tags import as_number
+from nodegauge.statistics import weighted
 
 # Context that differs from run to run, or from node to node, without anything having changed.
 PASSING_KEYS = frozenset(

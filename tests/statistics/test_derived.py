@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from nodegauge.analysis.statistics import derived
-from nodegauge.analysis.statistics.uptime import loss_against_uptime
+from nodegauge.analysis.numerics.uptime import loss_against_uptime
+from nodegauge.statistics import derived
 
 
 def test_half_bandwidth_is_reached_at_latency_times_bandwidth():

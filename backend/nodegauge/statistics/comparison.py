@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from nodegauge.analysis.statistics.comparison import Sample, compare
-from nodegauge.analysis.summaries import weighted
-from nodegauge.analysis.summaries.nodes import PASSING_KEYS
 from nodegauge.model.catalogue import Series
 from nodegauge.model.hostlist import natural_order
 from nodegauge.model.measurement import keys_text
 from nodegauge.model.statistics import Difference, Ratio
+from nodegauge.statistics import weighted
+from nodegauge.statistics.nodes import PASSING_KEYS
+from nodegauge.statistics.ratios import Sample, compare
 
 # These say which quantity was measured. Series that differ in one are never set side by side,
 # whereas other threads or another page size still make a comparison, marked as unlike.

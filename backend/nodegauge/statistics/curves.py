@@ -9,14 +9,13 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from nodegauge.analysis.robust import Floats
-from nodegauge.analysis.statistics import derived
-from nodegauge.analysis.summaries import weighted
+from nodegauge.analysis.numerics.robust import Floats
 from nodegauge.model.catalogue import Series
 from nodegauge.model.hostlist import natural_order
 from nodegauge.model.measurement import keys_text
 from nodegauge.model.statistics import Curve, Fit, Point, Split
 from nodegauge.model.tags import as_number
+from nodegauge.statistics import derived, weighted
 
 # In a sweep of one of these, others often move along: ranks with nodes, threads against ranks.
 COUNT_KEYS = ("nodes", "ranks", "ranks_per_node", "threads", "threads_per_core")

@@ -5,7 +5,7 @@ The sequences lie end to end in one array, between successive `bounds`.
 
 import numpy as np
 
-from nodegauge.analysis.robust import Floats, Ints, owners
+from nodegauge.analysis.numerics.robust import Floats, Ints, owners
 
 
 def running_median(values: Floats, bounds: Ints) -> Floats:

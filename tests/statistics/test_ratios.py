@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from nodegauge.analysis.statistics.comparison import Sample, compare
+from nodegauge.statistics.ratios import Sample, compare
 
 
 def machine(rng, level, nodes=12, runs=20):

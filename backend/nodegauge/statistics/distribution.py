@@ -3,11 +3,11 @@
 import numpy as np
 import polars as pl
 
-from nodegauge.analysis.robust import MAD_TO_SD, Floats, Ints, codes
-from nodegauge.analysis.statistics.variability import variability
-from nodegauge.analysis.summaries import weighted
+from nodegauge.analysis.numerics.robust import MAD_TO_SD, Floats, Ints, codes
 from nodegauge.model.catalogue import PART_KEYS, Series
 from nodegauge.model.statistics import Distribution, Result, Spread
+from nodegauge.statistics import weighted
+from nodegauge.statistics.variability import variability
 
 BINS = 48
 # Tukey's fence for results that are "far out", in interquartile ranges.

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nodegauge.analysis.robust import group_levels, group_medians
-from nodegauge.analysis.segments import running_median, segment
+from nodegauge.analysis.numerics.robust import group_levels, group_medians
+from nodegauge.analysis.numerics.segments import running_median, segment
 
 groups = st.lists(st.lists(st.floats(-50, 50), min_size=1, max_size=9), min_size=1, max_size=5)
 

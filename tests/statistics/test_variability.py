@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nodegauge.analysis.statistics.variability import variability
+from nodegauge.statistics.variability import variability
 
 
 def test_the_split_recovers_node_boot_day_and_run_despite_disturbed_runs():

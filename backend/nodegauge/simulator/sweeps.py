@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 
-from nodegauge.analysis.simulator.machine import Machine
+from nodegauge.simulator.machine import Machine
 
 REPEATS = 3
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from nodegauge.analysis.robust import Floats, Ints
+from nodegauge.analysis.numerics.robust import Floats, Ints
 from nodegauge.model.finding import Kind
 
 DAY = 86400

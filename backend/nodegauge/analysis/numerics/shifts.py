@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from nodegauge.analysis.robust import Floats, Ints, clipped_sd, median, robust_sd
-from nodegauge.analysis.segments import prefix_sums, segment, without_spikes
+from nodegauge.analysis.numerics.robust import Floats, Ints, clipped_sd, median, robust_sd
+from nodegauge.analysis.numerics.segments import prefix_sums, segment, without_spikes
 
 # A whole machine's 1% matters, and must be found even when it is measured somewhat short.
 SMALLEST_SHIFT = 0.006

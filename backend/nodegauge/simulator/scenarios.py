@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from nodegauge.analysis.robust import Ints
-from nodegauge.analysis.simulator.fleet import Fleet, Kernel, Resource
-from nodegauge.analysis.simulator.machine import Machine, Noise
-from nodegauge.analysis.simulator.network import Pairs, Probe
+from nodegauge.analysis.numerics.robust import Ints
+from nodegauge.simulator.fleet import Fleet, Kernel, Resource
+from nodegauge.simulator.machine import Machine, Noise
+from nodegauge.simulator.network import Pairs, Probe
 
 END = datetime(2026, 1, 1, tzinfo=UTC)
 KERNELS = [

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nodegauge.analysis.robust import Floats
-from nodegauge.analysis.simulator.machine import Machine, Noise
+from nodegauge.analysis.numerics.robust import Floats
 from nodegauge.model.hostlist import compress
+from nodegauge.simulator.machine import Machine, Noise
 
 
 class Pairs:

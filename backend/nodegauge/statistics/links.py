@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from nodegauge.analysis.robust import median
-from nodegauge.analysis.summaries import weighted
+from nodegauge.analysis.numerics.robust import median
 from nodegauge.model.catalogue import Series
 from nodegauge.model.statistics import Link, Links
+from nodegauge.statistics import weighted
 
 PAIR_KEYS = ("peer", "switch", "peer_switch")
 # A matrix wider than this cannot be read.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nodegauge.analysis.robust import (
+from nodegauge.analysis.numerics.robust import (
     Floats,
     Ints,
     clipped_sd,

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nodegauge.analysis.summaries import comparison, nodes, weighted
-from nodegauge.analysis.summaries.distribution import apart
 from nodegauge.model.catalogue import Series
+from nodegauge.statistics import comparison, nodes, weighted
+from nodegauge.statistics.distribution import apart
 
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
 values = st.lists(st.floats(-1e12, 1e12), min_size=1, max_size=60).map(np.array)

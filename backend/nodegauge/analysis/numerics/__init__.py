@@ -1,0 +1,1 @@
+"""Robust estimates, segmentation and sequential tests. Nothing here knows of nodes."""

@@ -1,1 +1,0 @@
-"""Figures that describe results without accusing anyone: arrays in, records out."""
