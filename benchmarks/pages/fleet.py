@@ -1,5 +1,6 @@
 """A made-up machine of 10,000 nodes that is swept every week: 200,000 measurements a week."""
 
+from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -7,7 +8,7 @@ import polars as pl
 from sqlalchemy import text
 
 from nodegauge.model.measurement import keys_text
-from nodegauge.model.units import better
+from nodegauge.model.traits import guessed
 from nodegauge.store import ingest
 
 NODES = 10_000
@@ -44,7 +45,10 @@ def _rows(runs, series, speed, random):
             benchmark=pl.lit(benchmark),
             metric=pl.lit(metric),
             unit=pl.lit(unit),
-            better=pl.lit(better(metric, unit)),
+            **{
+                name: pl.lit(word)
+                for name, word in asdict(guessed(benchmark, metric, unit, keys_text(tags))).items()
+            },
             tags=pl.lit(keys_text(tags)),
             value=pl.Series(level / factor if unit == "s" else level * factor),
         )

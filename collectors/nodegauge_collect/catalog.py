@@ -16,6 +16,7 @@ class Kernel(NamedTuple):
     budgets: float  # how many times its `seconds` it takes at most, for each size
     looped: Tuple[str, ...] = ()  # options that it sweeps by itself, in one start
     fewest_nodes: int = 1
+    resource: str = "network"  # what it exercises
 
 
 def _kernel(
@@ -25,26 +26,28 @@ def _kernel(
     budgets: float,
     looped: Tuple[str, ...] = (),
     fewest_nodes: int = 1,
+    resource: str = "network",
     **defaults: object,
 ) -> Kernel:
     values = {k: v if isinstance(v, tuple) else (v,) for k, v in defaults.items()}
-    return Kernel(name, program, summary, dict(values, timeout=()), budgets, looped, fewest_nodes)
+    values["timeout"] = ()
+    return Kernel(name, program, summary, values, budgets, looped, fewest_nodes, resource)
 
 
-def _node(name: str, summary: str, budgets: float, **defaults: object) -> Kernel:
+def _node(name: str, resource: str, summary: str, budgets: float, **defaults: object) -> Kernel:
     looped = tuple(key for key in ("stores", "chunk", "io_mode") if key in defaults)
-    return _kernel(name, "node", summary, budgets, looped, 1, **defaults)
+    return _kernel(name, "node", summary, budgets, looped, 1, resource, **defaults)
 
 
 def _messages(name: str, summary: str, budgets: float, **defaults: object) -> Kernel:
     # Ordinary pages, as programs and the usual benchmarks have for their messages and file blocks.
     defaults = dict({"seconds": 0.2, "page_size": 4 * KIB, "message_size": SWEEP}, **defaults)
-    return _kernel(name, "mpi", summary, budgets, ("message_size",), 1, **defaults)
+    return _kernel(name, "mpi", summary, budgets, ("message_size",), 1, "network", **defaults)
 
 
 def _shared_file(name: str, program: str, summary: str) -> Kernel:
     defaults = dict(_SPREAD, aggregators=AUTO, buffer_size=AUTO, block_size=MIB, file_size=64 * MIB)
-    return _kernel(name, program, summary, 4, (), 1, seconds=1.0, **defaults)
+    return _kernel(name, program, summary, 4, (), 1, "storage", seconds=1.0, **defaults)
 
 
 _TEAM: Dict[str, object] = {"threads": ALL, "threads_per_core": 1, "spare_cores": 0}
@@ -54,18 +57,19 @@ _SPREAD: Dict[str, object] = {"nodes": ALL, "ranks_per_node": ALL}
 
 # fmt: off
 KERNELS = {kernel.name: kernel for kernel in [
-    _node("stream", "memory bandwidth: copy, scale, add, triad", 4, seconds=1.0, working_set=AUTO,
-          stores=("streaming", "regular"), vector_path=AUTO, **_TEAM, **_PLACED),
-    _node("memory-latency", "latency of dependent loads; finds the cache levels", 40, seconds=0.1,
-          points="curve", working_set=AUTO, **_PLACED),
-    _node("memory-bandwidth", "read and write bandwidth of one core at each level", 12, seconds=0.4,
-          level=ALL, vector_path=AUTO, **dict(_TEAM, threads=1), **_PLACED),
-    _node("page-conflicts", "share of pages that collide in a memory-side cache", 2, seconds=1.0,
-          cache_size=AUTO, working_set=AUTO, method=AUTO, page_size=4 * KIB),
-    _node("dgemm", "matrix multiplication, and its share of the measured peak", 3, seconds=1.5,
-          size=1536, vector_path=AUTO, **_TEAM, **_PLACED),
-    _node("os-noise", "how fixed work is disturbed on each core", 1, seconds=2.0, **_TEAM),
-    _node("openmp", "overhead of OpenMP constructs and schedules", 7, seconds=0.1,
+    _node("stream", "memory", "memory bandwidth: copy, scale, add, triad", 4, seconds=1.0,
+          working_set=AUTO, stores=("streaming", "regular"), vector_path=AUTO, **_TEAM, **_PLACED),
+    _node("memory-latency", "memory", "latency of dependent loads; finds the cache levels", 40,
+          seconds=0.1, points="curve", working_set=AUTO, **_PLACED),
+    _node("memory-bandwidth", "memory", "read and write bandwidth of one core at each level", 12,
+          seconds=0.4, level=ALL, vector_path=AUTO, **dict(_TEAM, threads=1), **_PLACED),
+    _node("page-conflicts", "memory", "share of pages that collide in a memory-side cache", 2,
+          seconds=1.0, cache_size=AUTO, working_set=AUTO, method=AUTO, page_size=4 * KIB),
+    _node("dgemm", "processor", "matrix multiplication, and its share of the measured peak", 3,
+          seconds=1.5, size=1536, vector_path=AUTO, **_TEAM, **_PLACED),
+    _node("os-noise", "processor", "how fixed work is disturbed on each core", 1, seconds=2.0,
+          **_TEAM),
+    _node("openmp", "processor", "overhead of OpenMP constructs and schedules", 7, seconds=0.1,
           chunk=(1, 8, 64), **_TEAM),
     _messages("pingpong", "latency and bandwidth between two ranks", 1, payload="fixed", **_PAIR),
     _messages("unidirectional", "streaming bandwidth between two ranks", 1, **_PAIR),
@@ -85,14 +89,22 @@ KERNELS = {kernel.name: kernel for kernel in [
             seconds=0.7, nodes=ALL),
     _kernel("congestion", "mpi", "the canary beside heavy traffic; disturbs other jobs", 7, (), 4,
             seconds=1.5, load_share=0.8, nodes=ALL),
-    _node("file-io", "write and read a file per process: buffered, sync, direct", 2, seconds=1.5,
-          io_mode=("buffered", "sync", "direct"), block_size=MIB, file_size=256 * MIB, processes=1,
-          **dict(_PLACED, page_size=4 * KIB)),
+    _node("file-io", "storage", "write and read a file per process: buffered, sync, direct", 2,
+          seconds=1.5, io_mode=("buffered", "sync", "direct"), block_size=MIB, file_size=256 * MIB,
+          processes=1, **dict(_PLACED, page_size=4 * KIB)),
     _shared_file("mpi-io", "mpi", "collective and independent I/O on one shared file"),
     _shared_file("hdf5", "hdf5", "the same through parallel HDF5"),
     _kernel("offload", "offload", "transfers, launch overhead and triad on an OpenMP device", 3,
-            ("transfer_size",), 1, seconds=0.2, transfer_size=SWEEP),
+            ("transfer_size",), 1, "gpu", seconds=0.2, transfer_size=SWEEP),
     _kernel("halo-cg", "mpi", "a hybrid conjugate-gradient solver, as a proxy application", 1.5, (),
-            1, seconds=2.0, scaling="weak", size=64, threads=1, page_size=2 * MIB, **_SPREAD),
+            1, "application", seconds=2.0, scaling="weak", size=64, threads=1, page_size=2 * MIB,
+            **_SPREAD),
 ]}
 # fmt: on
+
+# The metrics that are no speed. A reading in watts is a sensor by its unit.
+QUANTITIES = {
+    **dict.fromkeys(["spread", "core_spread", "p99_slowdown", "worst_slowdown"], "jitter"),
+    **dict.fromkeys(["latency_p99", "bandwidth_p99", "allreduce_latency_p99"], "tail"),
+    "conflict_share": "sensor",
+}

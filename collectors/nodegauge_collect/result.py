@@ -9,6 +9,7 @@ import time
 from typing import IO, Any, Dict, Iterator, List, NamedTuple, Optional
 
 from nodegauge_collect import __version__
+from nodegauge_collect.catalog import KERNELS, QUANTITIES
 from nodegauge_collect.node.identity import Identity
 
 FORMAT = "nodegauge-result"
@@ -109,6 +110,11 @@ class Envelope:
                 file.writelines(self.pieces())
 
 
+def _written(row: Measurement) -> Dict[str, Any]:
+    fields = dict(row._asdict(), quantity=QUANTITIES.get(row.metric))
+    return {key: value for key, value in fields.items() if value is not None}
+
+
 class Result(Envelope):
     """What a suite measured."""
 
@@ -126,10 +132,8 @@ class Result(Envelope):
         kernels = [
             dict(
                 run._asdict(),
-                measurements=[
-                    {key: value for key, value in row._asdict().items() if value is not None}
-                    for row in run.measurements
-                ],
+                resource=KERNELS[run.name].resource,
+                measurements=[_written(row) for row in run.measurements],
             )
             for run in self.runs
         ]

@@ -37,6 +37,8 @@ def test_an_upload_is_pending_then_done_and_its_measurement_is_normalized(api):
             "context": {"job": "81273"},
             "spread": None,
             "repetitions": None,
+            "resource": "memory",
+            "quantity": "speed",
         }
     ]
 

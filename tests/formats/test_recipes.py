@@ -71,3 +71,16 @@ def test_a_faulty_recipe_is_refused_by_file_and_setting(recipes, good, bad, reas
 def test_a_missing_folder_is_refused(tmp_path):
     with pytest.raises(Refused, match="does not exist"):
         load_recipes(tmp_path / "none")
+
+
+def test_a_recipe_declares_traits_that_its_names_would_not_suggest(recipes):
+    text = """recognize = "Mapper"
+        resource = "storage"
+        [[metrics]]
+        name = "slowest"
+        pattern = 'slowest (\\S+)'
+        unit = "s"
+        quantity = "tail"
+    """
+    (found,) = rows("Mapper 2\nslowest 1.5\n", recipes(text, "ping"))
+    assert (found.resource, found.quantity, found.better) == ("storage", "tail", "lower")

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nodegauge.model.units import better, conversion, for_people, scale_for
+from nodegauge.model.units import conversion, for_people, scale_for
 
 
 @pytest.mark.parametrize(
@@ -41,17 +41,6 @@ def test_a_base_unit_converts_to_itself(unit):
 @pytest.mark.parametrize("unit", ["furlongs", "ns/day", "GB/"])
 def test_an_unknown_unit_is_kept_as_given(unit):
     assert (conversion(unit).base, conversion(unit).known) == (unit, False)
-
-
-def test_rates_should_rise_times_fall_and_power_only_explains():
-    pairs = [
-        ("triad", "B/s"),
-        ("speed", "ns/day"),
-        ("latency", "s"),
-        ("p99_slowdown", "1"),
-        ("power", "W"),
-    ]
-    assert [better(*pair) for pair in pairs] == ["higher", "higher", "lower", "lower", "neither"]
 
 
 def test_values_are_scaled_for_people():

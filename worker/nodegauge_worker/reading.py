@@ -1,6 +1,6 @@
 """From an upload's bytes to the table that is stored, with what only the server knows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
@@ -26,6 +26,7 @@ class Reading:
     claim: Claim
     parsed: formats.Parsed
     has_wrong_clock: bool
+    is_fresh: bool = False  # results without a time were taken when they arrived
 
 
 def _possible_times(claim: Claim, parsed: formats.Parsed) -> tuple[datetime, datetime]:
@@ -61,6 +62,8 @@ def pieces(readings: Sequence[Reading]) -> Iterator[pl.DataFrame]:
                 is_wrong = ~pl.col("time").is_between(*_possible_times(claim, reading.parsed))
                 time = pl.when(is_wrong).then(pl.lit(claim.received_at)).otherwise("time")
                 table = batch.with_columns(time=time)
+            if reading.is_fresh:
+                table = table.with_columns(pl.col("time").fill_null(pl.lit(claim.received_at)))
             waiting.append((claim, position, table))
             position, rows = position + table.height, rows + table.height
             if rows >= _PIECE_ROWS:
@@ -84,7 +87,11 @@ def _survey(claim: Claim, parsed: formats.Parsed) -> tuple[set[str | None], date
 
 
 def read(
-    claim: Claim, content: bytes, recipes: Sequence[formats.Recipe], present: dict[str, str]
+    claim: Claim,
+    content: bytes,
+    recipes: Sequence[formats.Recipe],
+    present: dict[str, str],
+    has_dated_history: Callable[[str, int], bool],
 ) -> tuple[Outcome, Reading]:
     """Parse and check one upload. `present` gives machines' present names for former ones."""
     hints = replace(claim.hints, machine=claim.hints.machine or claim.only_machine)
@@ -115,5 +122,8 @@ def read(
                 f"the file has results of {quoted(others[0])}, but the token is limited to "
                 f"{quoted(allowed)}; send it with a token for that machine"
             )
+    if not (claim.bulk or parsed.is_archive) and parsed.lacks("time", everywhere=True):
+        fresh = all(has_dated_history(machine, claim.id) for machine in machines)
+        reading = replace(reading, is_fresh=fresh)
     warnings += parsed.warnings
     return Outcome(claim.id, "done", machines, parsed.format, parsed.count, warnings), reading

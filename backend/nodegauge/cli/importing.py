@@ -119,6 +119,7 @@ class Importer:
         receipt = self.client.upload(
             data,
             tries=8,
+            bulk="true",
             machine=hints.machine,
             node=hints.node,
             time=hints.time,

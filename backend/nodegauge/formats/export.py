@@ -9,6 +9,7 @@ import polars as pl
 from nodegauge.formats.tables.header import FORMULA_START, TAG_PREFIX, is_taken
 from nodegauge.model.measurement import Measurement
 from nodegauge.model.tags import written_key
+from nodegauge.model.traits import CHOICES
 
 _FIELDS = pl.Schema(
     {
@@ -20,7 +21,7 @@ _FIELDS = pl.Schema(
     }
 )
 _OF_THE_VALUE = pl.Schema(
-    {"spread": pl.Float64(), "repetitions": pl.Int32(), "better": pl.String()}
+    {"spread": pl.Float64(), "repetitions": pl.Int32(), **dict.fromkeys(CHOICES, pl.String())}
 )
 
 

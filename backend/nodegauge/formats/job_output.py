@@ -24,6 +24,7 @@ def find_runs(
         banners = common if speaker is whole else Banners(speaker, common)
         for program, run in _runs_of(speaker.text, marked, unmarked):
             line = run.line = speaker.lines[min(run.line or 1, len(speaker.lines)) - 1]
+            run.resource = run.resource or program.resource
             if program.shares_names:
                 run.tag(program=program.name)
             if len(speakers) > 2:

@@ -63,17 +63,6 @@ def base_unit(metric: str, unit: str) -> units.Conversion:
     return conversion
 
 
-def spell_better(text: str) -> units.Better:
-    match text.strip().lower():
-        case "higher":
-            return "higher"
-        case "lower":
-            return "lower"
-        case "neither":
-            return "neither"
-    raise Refused(f"{quoted(text)} is no direction; write higher, lower or neither")
-
-
 def slug(text: str) -> str:
     """A program's own label as a metric or tag: `CHI SUM (TOTAL)` is `chi_sum_total`."""
     return re.sub(r"[^a-z0-9]+", "_", text.lower()).strip("_")

@@ -117,6 +117,7 @@ class _Reader:
         for name, content in members:
             if not archives.is_litter(name):
                 names += 1
+                self.reading.archived_files += 1
                 with self.reading.member(name):
                     self.read(content)
         if not names:

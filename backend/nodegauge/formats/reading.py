@@ -12,7 +12,7 @@ import polars as pl
 
 from nodegauge.formats import names
 from nodegauge.formats.run import Figure, Run
-from nodegauge.model import limits, times, units
+from nodegauge.model import limits, times, traits, units
 from nodegauge.model.errors import Refused, quoted
 from nodegauge.model.measurement import SERIES_COLUMNS, TABLE_SCHEMA, Hints, keys_text
 from nodegauge.model.tags import sort_keys, spell_key
@@ -31,6 +31,7 @@ class Parsed:
     warnings: list[str]
     # Large tables wait compressed (Arrow with LZ4), at a fifth of the memory.
     _parts: list[pl.DataFrame | bytes]
+    is_archive: bool = False  # of several files
 
     def batches(self) -> Iterator[pl.DataFrame]:
         """The table piece by piece, for callers that must stay small."""
@@ -96,6 +97,7 @@ class Reading:
         self.defaults = Defaults.of(hints)
         self.formats: Counter[str] = Counter()  # with the measurements of each
         self.failed_runs = 0
+        self.archived_files = 0
         self.count = 0
         self._member = ""
         self.warnings: dict[str, None] = {}
@@ -202,7 +204,7 @@ class Reading:
         tags_text, context_text = keys_text(tags), keys_text(context)
         for figure in run.figures:
             try:
-                metric, value, unit, better = self._in_base_units(figure)
+                metric, value, unit = self._in_base_units(figure)
                 own_tags, own_context = sort_keys(figure.keys)
                 check_key_count(len(tags | own_tags) + len(context | own_context))
             except OverLimit:
@@ -220,20 +222,23 @@ class Reading:
             self._count(1)
             self._series.add((head[3], metric, unit, series_tags))
             check_series_count(len(self._series))
+            guess = traits.guessed(head[3], metric, unit, series_tags)
+            resource = figure.resource or run.resource
+            resource = traits.narrowed(resource, tags | own_tags) if resource else guess.resource
+            what = metric, value, unit, figure.better or guess.better, series_tags, circumstances
             self._rows.append(
-                (*head, metric, value, unit, better, series_tags, circumstances, *_scatter(figure))
+                (*head, *what, *_scatter(figure), resource, figure.quantity or guess.quantity)
             )
         if len(self._rows) >= _ROWS_PER_PART:
             self._flush()
 
-    def _in_base_units(self, figure: Figure) -> tuple[str, float, str, units.Better]:
+    def _in_base_units(self, figure: Figure) -> tuple[str, float, str]:
         metric = names.spell_metric(figure.metric)
         conversion = self.unit(metric, figure.unit)
         value = conversion.apply(figure.value)
         if not math.isfinite(value):
             raise Refused(f"{figure.value} is not a finite number")
-        better = figure.better or units.better(metric, conversion.base)
-        return metric, value, conversion.base, better
+        return metric, value, conversion.base
 
     def _count(self, rows: int) -> None:
         self.count += rows
@@ -261,7 +266,8 @@ class Reading:
             raise Refused(f"{kind} holds no result: {reasons}{more}")
         if self._unshown:
             warnings.append(f"and {self._unshown:,} more warnings")
-        return Parsed(self.formats.most_common(1)[0][0], self.count, warnings, self._parts)
+        commonest = self.formats.most_common(1)[0][0]
+        return Parsed(commonest, self.count, warnings, self._parts, self.archived_files > 1)
 
 
 def check_count(count: int) -> None:

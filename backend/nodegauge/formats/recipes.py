@@ -19,6 +19,7 @@ from nodegauge.formats.content import Content
 from nodegauge.formats.run import Figure, Run, short_host
 from nodegauge.formats.section import Program, Section, number
 from nodegauge.model.errors import Refused, quoted
+from nodegauge.model.traits import Quantity, Resource
 from nodegauge.model.units import Better
 
 # The formats that are not job output. A recipe may replace any other, but not these.
@@ -61,6 +62,8 @@ class Metric(_Strict):
     pattern: _Capture
     unit: str = Field(min_length=1)
     better: Better | None = None
+    resource: Resource | None = None
+    quantity: Quantity | None = None
 
     @model_validator(mode="after")
     def _has_a_value(self) -> "Metric":
@@ -73,6 +76,7 @@ class Recipe(_Strict):
     name: str = Field(pattern=r"^[a-z0-9][a-z0-9_.-]{0,63}$")
     recognize: str = Field(min_length=3)
     benchmark: str | None = None
+    resource: Resource | None = None
     start: _Pattern | None = None
     end: _Pattern | None = None
     failure: _Pattern | None = None
@@ -83,7 +87,7 @@ class Recipe(_Strict):
 
     def program(self) -> Program:
         mark = " ".join(self.recognize.split())
-        return Program(self.name, (mark,), self._read, read_unmarked=self._read)
+        return Program(self.name, (mark,), self._read, self.resource, read_unmarked=self._read)
 
     def _read(self, output: Section) -> Iterator[Run]:
         lines = pl.Series(output.text.split("\n"))
@@ -126,7 +130,9 @@ def _add(run: Run, metric: Metric, groups: dict[str, str | None]) -> None:
     if (value := number(text)) is None:
         run.remarks.append(f"{quoted(text or '')} is no number, so it is not a {metric.name}")
     else:
-        run.figures.append(Figure(metric.name, value, metric.unit, dict(tags), metric.better))
+        figure = Figure(metric.name, value, metric.unit, dict(tags), metric.better)
+        figure.resource, figure.quantity = metric.resource, metric.quantity
+        run.figures.append(figure)
 
 
 def load_recipes(folder: Path | None) -> tuple[Recipe, ...]:

@@ -6,19 +6,26 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
-from nodegauge.formats import names
 from nodegauge.formats.run import Figure, Keys, Run
+from nodegauge.model import limits
 from nodegauge.model.errors import Refused
 from nodegauge.model.times import read_time
+from nodegauge.model.traits import Quantity, Resource
+from nodegauge.model.units import Better
 
 MARK = "nodegauge-result"
 VERSION = 1
+_FAILURES = {"failed": "failed", "timeout": "ran out of time"}
 
 
 def _key_text(value: object) -> object:
     if isinstance(value, bool):
         return str(value).lower()
     return str(value) if isinstance(value, int | float) else value
+
+
+def _word(value: object) -> object:
+    return value.strip().lower() or None if isinstance(value, str) else value
 
 
 _Keys = dict[str, Annotated[str | None, BeforeValidator(_key_text)]]
@@ -45,7 +52,8 @@ class _Measurement(_Scope):
     value: float | None
     unit: str
     benchmark: str | None = None
-    better: str | None = None
+    better: Annotated[Better | None, BeforeValidator(_word)] = None
+    quantity: Annotated[Quantity | None, BeforeValidator(_word)] = None
     spread: float | None = None
     repetitions: int | None = None
 
@@ -54,6 +62,7 @@ class _Kernel(BaseModel):
     name: str
     status: str = "ok"
     reason: str | None = None
+    resource: Annotated[Resource | None, BeforeValidator(_word)] = None
     measurements: list[_Measurement] = Field(default_factory=list)
 
 
@@ -94,13 +103,17 @@ class ResultFile(_Scope):
         return Run(benchmark, None, self.machine, self.node, self.instant(), self.written_keys())
 
     def kernel_runs(self) -> Iterator[Run]:
+        # A kernel that gave nothing leaves no measurement, so the others' context tells of it.
+        failed = ", ".join(sorted({k.name for k in self.kernels if k.status in _FAILURES}))
         for kernel in self.kernels:
             if kernel.status != "ok":
                 reason = f": {kernel.reason}" if kernel.reason else ""
                 yield Run(kernel.name, remarks=[f"{kernel.name} {_said(kernel.status)}{reason}"])
             # A wrong answer voids a kernel's figures; running out of time leaves whole ones true.
             if kernel.status != "failed":
-                yield from self._runs_of(kernel)
+                for run in self._runs_of(kernel):
+                    run.note(failed=failed[: limits.VALUE_CHARACTERS] or None)
+                    yield run
 
     def _runs_of(self, kernel: _Kernel) -> Iterator[Run]:
         runs: dict[tuple[str | None, ...], Run] = {}
@@ -115,13 +128,15 @@ class ResultFile(_Scope):
                     float("nan") if item.value is None else item.value,
                     item.unit,
                     item.written_keys(),
-                    names.spell_better(item.better) if item.better else None,
+                    item.better,
                     item.spread,
                     item.repetitions,
+                    kernel.resource,
+                    item.quantity,
                 )
             )
         yield from runs.values()
 
 
 def _said(status: str) -> str:
-    return {"failed": "failed", "timeout": "ran out of time"}.get(status, f"was {status}")
+    return _FAILURES.get(status, f"was {status}")

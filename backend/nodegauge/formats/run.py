@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from nodegauge.model.traits import Quantity, Resource
 from nodegauge.model.units import Better
 
 # Tags and context as written (`context.NAME`). A value of None is an absent key.
@@ -20,6 +21,8 @@ class Figure:
     better: Better | None = None
     spread: float | None = None
     repetitions: int | None = None
+    resource: Resource | None = None  # where it is not that of its run
+    quantity: Quantity | None = None
 
 
 @dataclass(slots=True)
@@ -36,6 +39,7 @@ class Run:
     failure: str | None = None
     cut_off: bool = False
     remarks: list[str] = field(default_factory=list)
+    resource: Resource | None = None
 
     def tag(self, **tags: object) -> None:
         self.keys |= {key: value for key, value in tags.items() if value is not None}

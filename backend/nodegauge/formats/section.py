@@ -15,6 +15,7 @@ from functools import cache
 
 from nodegauge.formats.clock import written_time
 from nodegauge.formats.run import Run
+from nodegauge.model.traits import Resource
 
 NUMBER = r"[-+]?+(?:\d++\.?+\d*+|\.\d++)(?:[eEdD][-+]?\d++)?+"
 _IS_NUMBER = re.compile(NUMBER, re.ASCII).fullmatch
@@ -135,6 +136,7 @@ class Program:
     name: str
     marks: tuple[str, ...]
     read: Callable[[Section], Iterable[Run]]
+    resource: Resource | None = None  # what its runs exercise, unless they say so themselves
     # Its results take the names of our own kernels, and the tag `program` keeps them apart.
     shares_names: bool = False
     one_node: bool = False  # it cannot span nodes, so the job's host is its node

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from nodegauge.model.traits import Quantity, Resource
 from nodegauge.model.units import Better
 
 # Context keys that name the part of a node that was measured.
@@ -43,6 +44,8 @@ class Series:
     first: datetime
     last: datetime
     context: list[str]
+    resource: Resource
+    quantity: Quantity
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +64,8 @@ class Metric:
     last: datetime
     tags: dict[str, list[str]]
     context: list[str]
+    resources: list[Resource]
+    quantity: Quantity
 
 
 @dataclass(frozen=True, slots=True)

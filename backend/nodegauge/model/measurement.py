@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from nodegauge.model.traits import CHOICES, Quantity, Resource, guessed
 from nodegauge.model.units import Better
 
 
@@ -27,6 +28,9 @@ class Measurement:
     context: dict[str, str] = field(default_factory=dict)
     spread: float | None = None  # of the repetitions behind the value, relative to it
     repetitions: int | None = None
+    # With `better`, the traits of its series.
+    resource: Resource | None = field(default=None, compare=False)
+    quantity: Quantity | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +60,8 @@ TABLE_SCHEMA = pl.Schema(
         "context": pl.String(),
         "spread": pl.Float64(),
         "repetitions": pl.Int32(),
+        "resource": pl.String(),
+        "quantity": pl.String(),
     }
 )
 
@@ -80,7 +86,21 @@ def to_table(measurements: Iterable[Measurement]) -> pl.DataFrame:
     }
     for name in ("tags", "context"):
         columns[name] = [keys_text(keys) for keys in columns[name]]
-    return pl.DataFrame(columns, schema=TABLE_SCHEMA)
+    return with_traits(pl.DataFrame(columns, schema=TABLE_SCHEMA))
+
+
+def with_traits(table: pl.DataFrame) -> pl.DataFrame:
+    """The table with the guess for every trait that it leaves open."""
+    distinct = table.select(SERIES_COLUMNS).unique()
+    guesses = [guessed(*row) for row in distinct.iter_rows()]
+    columns = {
+        name: pl.Series([getattr(guess, name) for guess in guesses], dtype=pl.String)
+        for name in CHOICES
+    }
+    known = table.select(SERIES_COLUMNS).join(
+        distinct.with_columns(**columns), on=SERIES_COLUMNS, how="left", maintain_order="left"
+    )
+    return table.with_columns(table[name].fill_null(known[name]) for name in CHOICES)
 
 
 def from_table(table: pl.DataFrame) -> Iterator[Measurement]:

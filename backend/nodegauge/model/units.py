@@ -1,4 +1,4 @@
-"""Units as people write them, converted to base units; and which way is better."""
+"""Units as people write them, converted to base units."""
 
 import math
 import re
@@ -105,30 +105,6 @@ def conversion(unit: str) -> Conversion:
         return Conversion(written, known=False)
     # "Gflops/s" says "per second" twice and means it once.
     return Conversion("/".join(bases).replace("/s/s", "/s"), factor)
-
-
-_MORE_IS_WORSE = re.compile(
-    r"latency|time|overhead|spread|noise|conflict|slowdown|impact|error|variab|loaded|wait|worst"
-)
-_MORE_IS_BETTER = re.compile(
-    r"bandwidth|rate|speed|perf|flop|efficiency|share|score|fom|throughput|iops"
-)
-
-
-def better(metric: str, unit: str) -> Better:
-    """Which way is better. The base unit decides; for a bare number, the metric's name does.
-
-    Power, temperature and size explain a result but are not one, so they are "neither".
-    """
-    if unit in ("s", "J") or unit.startswith(("s/", "J/")):
-        return "lower"
-    if unit == "Hz" or re.search(r"/(s|W|J|day|hour)(/|$)", unit):
-        return "higher"
-    if unit in ("W", "degC", "B", "flop"):
-        return "neither"
-    if _MORE_IS_WORSE.search(metric):
-        return "lower"
-    return "higher" if _MORE_IS_BETTER.search(metric) else "neither"
 
 
 def scale_for(value: float, unit: str) -> tuple[float, str]:

@@ -13,6 +13,7 @@ from sqlalchemy.dialects.postgresql import insert
 from nodegauge.model.measurement import Hints
 from nodegauge.store.database import driver
 from nodegauge.store.intake import stored_hints
+from nodegauge.store.tables.measurements import machines, nodes, runs
 from nodegauge.store.tables.uploads import upload_parts, upload_tries, uploads
 
 # Larger uploads have a lane of their own, so that an import never holds up collectors.
@@ -32,6 +33,7 @@ class Claim:
     format: str | None
     stored: int  # measurements from an earlier reading
     tries: int
+    bulk: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +75,7 @@ def claim(connection: Connection, large: bool) -> list[Claim]:
             row.format,
             row.measurements,
             row.tries,
+            row.bulk,
         )
         for row, total in zip(rows, accumulate(row.size for row in rows), strict=True)
         if total - row.size < _BATCH_BYTES
@@ -115,3 +118,13 @@ def settle(connection: Connection, outcomes: Sequence[Outcome]) -> None:
 
 def forget_tries(connection: Connection, ids: Sequence[int]) -> None:
     connection.execute(delete(upload_tries).where(upload_tries.c.upload_id.in_(ids)))
+
+
+def has_dated_history(connection: Connection, machine: str, upload_id: int) -> bool:
+    """Whether an earlier upload gave this machine a result with a time."""
+    earlier = select(runs.c.id).where(
+        runs.c.node_id == nodes.c.id, runs.c.dated, runs.c.upload_id < upload_id
+    )
+    first = earlier.order_by(runs.c.time).limit(1).scalar_subquery()
+    query = select(nodes.c.id).join(machines).where(machines.c.name == machine, first.is_not(None))
+    return connection.scalar(query.limit(1)) is not None

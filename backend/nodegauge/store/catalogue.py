@@ -16,7 +16,7 @@ MOST_TAG_VALUES = 100
 # A series that is too new for a summary is counted on the spot, as far as that is quick.
 _SERIES = """
 SELECT s.id, machines.name AS machine, s.benchmark, s.metric, s.unit, s.better, s.tags, s.origin,
-       summary.*
+       summary.*, s.resource, s.quantity
 FROM series s JOIN machines ON machines.id = s.machine_id
 LEFT JOIN series_summaries known ON known.series_id = s.id, LATERAL (
   SELECT known.results, known.nodes, known.first, known.last, known.context
@@ -71,18 +71,20 @@ def find_metrics(connection: Connection, selection: Selection) -> list[Metric]:
         text(f"""
             SELECT machine, benchmark, metric, unit, min(better), min(origin), count(*),
                    CAST(sum(results) AS bigint), max(nodes), max(last),
-                   jsonb_agg(tags), jsonb_agg(DISTINCT context)
+                   jsonb_agg(tags), jsonb_agg(DISTINCT context),
+                   array_agg(DISTINCT resource), min(quantity)
             FROM ({query}) found GROUP BY 1, 2, 3, 4 ORDER BY 8 DESC, 1, 2, 3, 4"""),
         given,
     )
     metrics = []
-    for *head, tag_sets, key_lists in rows:
+    for *head, tag_sets, key_lists, resources, quantity in rows:
         values: dict[str, set[str]] = {}
         for tags in tag_sets:
             for key, value in tags.items():
                 values.setdefault(key, set()).add(value)
         tags = {key: sorted(values[key])[:MOST_TAG_VALUES] for key in sorted(values)}
-        fields: list[Any] = [*head, tags, sorted({key for keys in key_lists for key in keys})]
+        context = sorted({key for keys in key_lists for key in keys})
+        fields: list[Any] = [*head, tags, context, resources, quantity]
         metrics.append(Metric(*fields))
     return metrics
 

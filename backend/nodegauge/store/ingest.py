@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,8 @@ from sqlalchemy.dialects.postgresql import array
 
 from nodegauge.model import limits
 from nodegauge.model.measurement import SERIES_COLUMNS
-from nodegauge.store import names
+from nodegauge.model.traits import CHOICES
+from nodegauge.store import names, traits
 from nodegauge.store.database import driver
 from nodegauge.store.tables.measurements import (
     CHANGE_READERS,
@@ -37,6 +39,12 @@ _WIRE_TYPES = {
 _NULLABLE = ("spread", "repetitions")
 
 
+class _Piece(NamedTuple):
+    runs: pl.DataFrame
+    measurements: pl.DataFrame
+    declared: list[dict[str, object]]
+
+
 def _groups(table: pl.DataFrame, *columns: str) -> tuple[pl.Series, pl.DataFrame]:
     """Each row's group, numbered from 0 in order of appearance, and each group's first row."""
     first = table.with_row_index().select(pl.first("index").over(columns)).to_series()
@@ -49,8 +57,8 @@ def _context_value(key: str) -> pl.Expr:
     return holding.str.json_path_match(f"$.{key}")
 
 
-def _resolve(connection: Connection, table: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The rows for `runs`, and for `measurements` with `run` pointing into them."""
+def _resolve(connection: Connection, table: pl.DataFrame) -> _Piece:
+    """Its `measurements` have `run`, which points into its `runs`."""
     ids = names.machine_ids(connection, table["machine"].unique())
     table = table.with_columns(
         machine_id=pl.col("machine").replace_strict(ids, return_dtype=pl.Int32)
@@ -73,8 +81,14 @@ def _resolve(connection: Connection, table: pl.DataFrame) -> tuple[pl.DataFrame,
         table.with_columns(origin=origins.to_series().gather(run)),
         "machine_id",
         *SERIES_COLUMNS,
+        *CHOICES,
         "origin",
     )
+    series_ids = names.series_ids(connection, distinct_series)
+    declared = []
+    if traits.declared_in(distinct_series.with_columns(series_ids)):
+        of_uploads = table.select("upload_id", *SERIES_COLUMNS, *CHOICES, series_ids.gather(group))
+        declared = traits.declared_in(of_uploads.unique(maintain_order=True))
     rows = table.select(
         "time",
         "value",
@@ -82,9 +96,9 @@ def _resolve(connection: Connection, table: pl.DataFrame) -> tuple[pl.DataFrame,
         *_NULLABLE,
         run=run,
         node_id=run_rows["node_id"].gather(run),
-        series_id=names.series_ids(connection, distinct_series).gather(group),
+        series_id=series_ids.gather(group),
     )
-    return run_rows, rows
+    return _Piece(run_rows, rows, declared)
 
 
 def _copy_text(connection: Connection, table: str, rows: pl.DataFrame) -> None:
@@ -124,16 +138,14 @@ def _announce(connection: Connection, rows: pl.DataFrame, received_at: datetime)
     _copy_text(connection, "changes", spans.join(readers, how="cross"))
 
 
-def _ready(
-    engine: Engine, pieces: Iterable[pl.DataFrame]
-) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+def _ready(engine: Engine, pieces: Iterable[pl.DataFrame]) -> Iterator[_Piece]:
     """Each piece's new runs and its measurements, as their tables take them."""
     # A run may go on in a later piece. Among an upload's runs, 64 bits of hash tell them apart.
     earlier = pl.DataFrame(schema={"key": pl.UInt64, "earlier_id": pl.Int64})
     key = pl.struct("upload_id", "node_id", "time", "dated", "context").hash()
     for piece in pieces:
         with engine.begin() as aside:
-            run_rows, rows = _resolve(aside, piece)
+            run_rows, rows, declared = _resolve(aside, piece)
         run_rows = run_rows.with_columns(key=key).join(
             earlier, on="key", how="left", maintain_order="left"
         )
@@ -142,7 +154,7 @@ def _ready(
         run_ids = run_rows["earlier_id"].fill_null(run_rows["id"]).gather(rows["run"])
         # A series is read as a whole, so its rows should lie together.
         rows = rows.with_columns(run_id=run_ids).sort("series_id", "time", "run_id")
-        yield new_runs.drop("key", "earlier_id"), rows
+        yield _Piece(new_runs.drop("key", "earlier_id"), rows, declared)
 
 
 def write(connection: Connection, pieces: Iterable[pl.DataFrame], received_at: datetime) -> None:
@@ -152,15 +164,17 @@ def write(connection: Connection, pieces: Iterable[pl.DataFrame], received_at: d
     committed at once, on a second connection: a long import must not hold up others that need them.
     """
     ready = _ready(connection.engine, pieces)
+    declared = []
     # The next piece is made ready while the database takes in this one.
     with ThreadPoolExecutor(1) as ahead:
         coming = ahead.submit(next, ready, None)
         while (piece := coming.result()) is not None:
             coming = ahead.submit(next, ready, None)
-            new_runs, rows = piece
-            _copy_text(connection, "runs", new_runs)
-            copy_measurements(connection, rows)
-            _announce(connection, rows, received_at)
+            _copy_text(connection, "runs", piece.runs)
+            copy_measurements(connection, piece.measurements)
+            _announce(connection, piece.measurements, received_at)
+            declared += piece.declared
+    traits.declare(connection, declared)
 
 
 def remove(connection: Connection, upload_ids: Sequence[int]) -> None:
@@ -188,3 +202,4 @@ def remove(connection: Connection, upload_ids: Sequence[int]) -> None:
         )
     )
     connection.execute(delete(runs).where(of_runs))
+    traits.withdraw(connection, upload_ids)

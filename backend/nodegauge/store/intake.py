@@ -21,6 +21,7 @@ class Arrival:
     hints: Hints
     name: str | None
     only_machine: str | None
+    bulk: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,8 +50,8 @@ def stored_hints(fields: dict[str, Any]) -> Hints:
 
 _INSERT = """
     WITH upload AS (
-        INSERT INTO uploads (digest, size, name, hints, only_machine, machines)
-        VALUES (%b, %s, %s, %s::jsonb, %s, array_remove(ARRAY[%s::text], NULL))
+        INSERT INTO uploads (digest, size, name, hints, only_machine, bulk, machines)
+        VALUES (%b, %s, %s, %s::jsonb, %s, %s, array_remove(ARRAY[%s::text], NULL))
         ON CONFLICT (digest) DO NOTHING RETURNING id
     )
     INSERT INTO upload_parts SELECT id, 0, %b FROM upload RETURNING upload_id"""
@@ -60,7 +61,8 @@ async def _insert(connection: AsyncConnection[Any], arrival: Arrival, digest: by
     arrival.body.seek(0)
     machine = arrival.only_machine or arrival.hints.machine
     values = (digest, arrival.size, arrival.name, _hints_text(arrival.hints), arrival.only_machine)
-    cursor = await connection.execute(_INSERT, (*values, machine, arrival.body.read(PART_BYTES)))
+    first = arrival.body.read(PART_BYTES)
+    cursor = await connection.execute(_INSERT, (*values, arrival.bulk, machine, first))
     if (row := await cursor.fetchone()) is None:
         return None
     for number, part in enumerate(iter(lambda: arrival.body.read(PART_BYTES), b""), start=1):

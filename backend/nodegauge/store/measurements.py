@@ -141,7 +141,7 @@ def _described(
     connection: Connection, rows: Sequence[Row[*tuple[Any, ...]]]
 ) -> list[tuple[Place, Measurement]]:
     """Rows of `measurements`, filled in. Each series and run is fetched and decoded only once."""
-    names = series.c["benchmark", "metric", "unit", "better", "tags"]
+    names = series.c["benchmark", "metric", "unit", "better", "tags", "resource", "quantity"]
     of_series = _by_id(
         connection,
         select(series.c.id, machines.c.name, *names).join(machines),
@@ -157,9 +157,9 @@ def _described(
     for time, value, run_id, series_id, _, position, spread, repetitions in rows:
         if run_id not in of_runs or series_id not in of_series:
             continue  # its upload was deleted or read again just now
-        machine, benchmark, metric, unit, better, tags = of_series[series_id]
+        machine, benchmark, metric, unit, better, tags, *traits = of_series[series_id]
         name, context = of_runs[run_id]
-        what = (benchmark, metric, value, unit, better, tags, context, spread, repetitions)
+        what = (benchmark, metric, value, unit, better, tags, context, spread, repetitions, *traits)
         described.append(
             (Place(series_id, time, run_id, position), Measurement(machine, name, time, *what))
         )

@@ -15,6 +15,8 @@ from sqlalchemy.dialects.postgresql import insert
 
 from nodegauge.model import hostlist
 from nodegauge.model.measurement import SERIES_COLUMNS
+from nodegauge.model.traits import CHOICES
+from nodegauge.store import traits
 from nodegauge.store.database import among
 from nodegauge.store.tables.measurements import former_names, machines, nodes, series
 
@@ -81,17 +83,19 @@ def node_ids(connection: Connection, distinct: pl.DataFrame) -> pl.Series:
 
 
 def series_ids(connection: Connection, distinct: pl.DataFrame) -> pl.Series:
-    """An id for each row of `machine_id`, the series columns, `better` and `origin`."""
+    """An id for each row of `machine_id`, the series columns, the traits and `origin`."""
     rows = distinct.select("machine_id", *SERIES_COLUMNS).iter_rows()
     keys = [(row[0], digest(*row[1:])) for row in rows]
     ids = _stored(connection, series, keys)
-    columns = distinct.select(*SERIES_COLUMNS, "better", "origin")
+    columns = distinct.select(*SERIES_COLUMNS, *CHOICES, "origin")
     new = {
         key: row | {"tags": json.loads(row["tags"])}
         for key, row in zip(keys, columns.iter_rows(named=True), strict=True)
         if key not in ids
     }
-    ids |= _add(connection, series, new)
+    if added := _add(connection, series, new):
+        traits.apply_corrections(connection, added.values())
+        ids |= added
     found = pl.Series("series_id", [ids[key] for key in keys], pl.Int32)
     for origin in distinct["origin"].drop_nulls().unique().sort():
         marked = found.filter(distinct["origin"] == origin).to_list()

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, MetaData, func, select
 
 from nodegauge import __version__
 from nodegauge.model.errors import Refused
-from nodegauge.store import tables
+from nodegauge.store import tables, traits
 
 
 def all_tables() -> MetaData:
@@ -55,4 +55,5 @@ def migrate(connection: Connection) -> bool:
     if _is_current(connection):
         return False
     command.upgrade(alembic_config(connection), "head")
+    traits.adopt(connection)
     return True

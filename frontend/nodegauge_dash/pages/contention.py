@@ -19,25 +19,16 @@ from nodegauge_dash.visit import Visit
 MOST_SPELLS = 12
 NETWORK, FILE_SYSTEMS = "network", "file-systems"
 
-_FILE_SYSTEM = re.compile(
-    r"(^|[-_])(io|fs|ior|fio|hacc|vpic|bdcats|hdf5|mdtest|io500|lustre|gpfs|file|filesystem)($|[-_])"
-)
-_WITHIN_A_NODE = re.compile(r"stream|memory|^mem[-_]|mlc|gemm|offload|openmp|noise|likwid|hpl|hpcg")
-_OF_A_NETWORK = re.compile(
-    r"latency|bandwidth|rate|rtt|ping|reduce|barrier|alltoall|probe|canary|net|mpi|osu|bw"
-)
 _TAIL = re.compile(r"^p99_?|_?p99$")
 
 
-def probe_of(metric: Metric | Series) -> str | None:
-    """What a metric is a probe of, by its tags and names."""
-    if metric.unit not in ("s", "B/s", "1/s") or _TAIL.search(metric.metric):
+def probe_of(metric: Metric) -> str | None:
+    """What a metric is a probe of, by its traits."""
+    if metric.unit not in ("s", "B/s", "1/s") or metric.quantity != "speed":
         return None
-    if {"file_system", "io_mode"} & metric.tags.keys() or _FILE_SYSTEM.search(metric.benchmark):
+    if "storage" in metric.resources:
         return FILE_SYSTEMS
-    if _WITHIN_A_NODE.search(metric.benchmark):
-        return None
-    return NETWORK if _OF_A_NETWORK.search(f"{metric.benchmark} {metric.metric}") else None
+    return NETWORK if "network" in metric.resources else None
 
 
 @dataclass(frozen=True)
@@ -52,10 +43,16 @@ class View:
 
 
 def _view(visit: Visit) -> View:
-    every = [one for one in visit.items(Metric, "/benchmarks") if probe_of(one)]
     machine = visit.one("machine")
     spells = visit.items(MarkedFinding, "/findings", machine=machine, kind="contention", limit=300)
     cited = {(f.machine, e.benchmark, e.metric) for f in spells for e in f.evidence}
+    # An application that felt a spell is shown among the network's probes.
+    every = [
+        one
+        for one in visit.items(Metric, "/benchmarks")
+        if probe_of(one)
+        or ((one.machine, one.benchmark, one.metric) in cited and one.quantity == "speed")
+    ]
 
     def merit(one: Metric) -> tuple[object, ...]:
         # A sweep of sizes or of pairs is rich in results, and poor in times.
@@ -74,7 +71,7 @@ def _view(visit: Visit) -> View:
         return View(every, [], NETWORK, [], None, [], {})
     metric = max(candidates, key=merit)
     subject = probe_of(metric) or NETWORK
-    own = [one for one in every if one.machine == metric.machine and probe_of(one) == subject]
+    own = [m for m in every if m.machine == metric.machine and (probe_of(m) or NETWORK) == subject]
     series = visit.items(Series, "/series", machine=metric.machine, benchmark=metric.benchmark)
     spells = [one for one in spells if one.machine == metric.machine]
     asked = filters.with_tags(visit, [one for one in series if filters.same_metric(one, metric)])
@@ -176,7 +173,7 @@ def draw(visit: Visit) -> list[Block]:
     if not machine:
         return [controls.bar(menu), blocks.empty(f"{visit.one('machine')} has no probe", advice)]
     chosen = view.chosen
-    subjects = {probe_of(one) for one in view.every if one.machine == machine}
+    subjects = {probe_of(one) or NETWORK for one in view.every if one.machine == machine}
     options = [
         (name.replace("-", " ").capitalize(), name)
         for name in (NETWORK, FILE_SYSTEMS)

@@ -137,7 +137,7 @@ def _stored(
     machines: dict[str, None] = {}
     for name, content in files:
         try:
-            sent = visit.client.upload(content, name=name, tries=2, **hints)
+            sent = visit.client.upload(content, name=name, tries=2, bulk=len(files) > 1, **hints)
             [upload] = visit.read(
                 Upload, [visit.client.wait(sent["id"], timeout=_WAIT_SECONDS / len(files))]
             )

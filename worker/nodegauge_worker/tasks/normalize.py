@@ -42,6 +42,7 @@ def _read_all(
     contents = backlog.contents(connection, [claim.id for claim in claims])
     present = {name: found[1] for name, found in names.known_machines(connection).items()}
     recipes = formats.load_recipes(site.config.recipes)
+    dated = partial(backlog.has_dated_history, connection)
     outcomes: list[Outcome] = []
     readings = []
     end = time.monotonic() + _BATCH_SECONDS
@@ -51,7 +52,7 @@ def _read_all(
         try:
             if claim.tries >= MOST_TRIES:
                 raise Refused(f"set aside: reading it failed {claim.tries} times; {_AGAIN}")
-            outcome, reading = read(claim, contents.pop(claim.id), recipes, present)
+            outcome, reading = read(claim, contents.pop(claim.id), recipes, present, dated)
             readings.append(reading)
         except Refused as refusal:
             outcome = _failure(claim, str(refusal))

@@ -20,6 +20,7 @@ from nodegauge.api.paging import Cursor, Id, Limit, Page, paged, read_cursor
 from nodegauge.api.problems import RETRY_AFTER
 from nodegauge.api.service import Db, Service, TheService, Wake
 from nodegauge.model import hostlist, limits
+from nodegauge.model.errors import Refused, quoted
 from nodegauge.model.measurement import Hints
 from nodegauge.model.tags import checked_text, read_pairs, sort_keys, written_key
 from nodegauge.model.times import read_time
@@ -64,12 +65,13 @@ _PARAMETERS = [
     _parameter("format", "By default it is told from the content"),
     _parameter("tag", "KEY=VALUE, a tag or a context key; may be repeated"),
     _parameter("name", "The file's name, for display"),
+    _parameter("bulk", "true for an old file: results without a time then stay undated"),
 ]
 
 
 @lru_cache(maxsize=256)
-def _hints(query_string: bytes) -> tuple[Hints, str | None]:
-    """The hints and the file's name. The nodes of one job all send the same parameters."""
+def _hints(query_string: bytes) -> tuple[Hints, str | None, bool]:
+    """The hints, the file's name and `bulk`. The nodes of one job all send the same."""
     query = QueryParams(query_string)
     tags, context = sort_keys(read_pairs(filter(None, query.getlist("tag"))))
     hints = Hints(
@@ -79,7 +81,9 @@ def _hints(query_string: bytes) -> tuple[Hints, str | None]:
         format=checked_text(query.get("format", ""), "the format") or None,
         keys=tags | {written_key(key): value for key, value in context.items()},
     )
-    return hints, query.get("name", "")[-limits.NAME_CHARACTERS :] or None
+    if (bulk := query.get("bulk", "").lower() or "false") not in ("true", "false"):
+        raise Refused(f"bulk is true or false, not {quoted(bulk)}")
+    return hints, query.get("name", "")[-limits.NAME_CHARACTERS :] or None, bulk == "true"
 
 
 @router.post(
@@ -97,7 +101,7 @@ async def upload(request: Request) -> Response:
     """Store a file. The parameters fill what it lacks. The answer comes once it is on disk."""
     service: Service = request.app.state.service
     caller = await admit_uploader(request, service)
-    hints, name = _hints(request.scope["query_string"])
+    hints, name, bulk = _hints(request.scope["query_string"])
     caller.scope(hints.machine)
     with SpooledTemporaryFile(backlog.LARGE_BYTES) as file:
         try:
@@ -107,7 +111,7 @@ async def upload(request: Request) -> Response:
             raise HTTPException(408, f"the body took over {_RECEIVE_SECONDS} s to arrive") from None
         except OSError as error:
             raise HTTPException(503, f"no room to receive: {error.strerror}", RETRY_AFTER) from None
-        arrival = intake.Arrival(file, size, digest, hints, name, caller.machine)
+        arrival = intake.Arrival(file, size, digest, hints, name, caller.machine, bulk)
         async with service.intake.connection() as connection:
             receipt = await intake.accept(connection, arrival)
     if receipt.is_new:

@@ -45,7 +45,9 @@ def measure_this_computer(client: Client, folder: DataFolder) -> str:
 
 def load_published(client: Client) -> str:
     table = (files(__package__) / "published.csv").read_bytes()
-    sent = client.upload(table, name="published.csv", tag={"context.origin": "published"})
+    sent = client.upload(
+        table, name="published.csv", bulk="true", tag={"context.origin": "published"}
+    )
     return f"{_stored(client, sent['id'])} figures of Theta, Cori, Edison and Maia"
 
 

@@ -68,6 +68,7 @@ PROGRAM = Program(
     "babelstream",
     ("BabelStream", "GPU-STREAM", "/sec Min", "B/s Min", "function,num_times,"),
     read,
+    resource="memory",
     shares_names=True,
     one_node=True,
 )

@@ -52,4 +52,9 @@ def _wall_times(table: Section) -> Iterator[tuple[str, float | None]]:
                 return
 
 
-PROGRAM = Program("berkeleygw", (" version, run on ", "CPU (s) WALL (s)", "WALL time (s)"), read)
+PROGRAM = Program(
+    "berkeleygw",
+    (" version, run on ", "CPU (s) WALL (s)", "WALL time (s)"),
+    read,
+    resource="application",
+)

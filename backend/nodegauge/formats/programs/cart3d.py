@@ -32,4 +32,6 @@ def read(output: Section) -> Iterator[Run]:
         yield Run("cart3d", output.line, failure=reason)
 
 
-PROGRAM = Program("cart3d", ("CPUtime/proc", "Max and L1 Residual of"), read)
+PROGRAM = Program(
+    "cart3d", ("CPUtime/proc", "Max and L1 Residual of"), read, resource="application"
+)

@@ -88,6 +88,7 @@ PROGRAM = Program(
     "dd",
     ("B/s\n", "B/秒", "+0 ", "+1 ", " copied, ", "bytes transferred in"),
     read,
+    resource="storage",
     shares_names=True,
     one_node=True,
 )

@@ -36,5 +36,10 @@ def _tags(label: str) -> Keys:
 
 
 PROGRAM = Program(
-    "epcc", ("Running OpenMP benchmark", "microseconds +/-"), read, shares_names=True, one_node=True
+    "epcc",
+    ("Running OpenMP benchmark", "microseconds +/-"),
+    read,
+    resource="processor",
+    shares_names=True,
+    one_node=True,
 )

@@ -204,6 +204,7 @@ PROGRAM = Program(
     "fio",
     ("(groupid=", '"fio version"', "): rw=", "Run status group", ";fio-"),
     read,
+    resource="storage",
     shares_names=True,
     one_node=True,
 )

@@ -55,4 +55,6 @@ def _named(label: str, last_cell: str) -> tuple[str, str]:
     return "latency" if " Lat" in label or last_cell == "usec" else "bandwidth", test
 
 
-PROGRAM = Program("gpcnet", ("Isolated Network Tests", " Tests v1"), read, shares_names=True)
+PROGRAM = Program(
+    "gpcnet", ("Isolated Network Tests", " Tests v1"), read, resource="network", shares_names=True
+)

@@ -36,4 +36,4 @@ def read(output: Section) -> Iterator[Run]:
             yield settings
 
 
-PROGRAM = Program("gtcp", ("Using npartdom", "\nShift_t "), read)
+PROGRAM = Program("gtcp", ("Using npartdom", "\nShift_t "), read, resource="application")

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from nodegauge.formats.run import Run
+from nodegauge.formats.run import Figure, Run
 from nodegauge.formats.section import Program, Section, number
+from nodegauge.model.traits import Resource
 
 _BANNER = r"^This is the DARPA/DOE HPC Challenge Benchmark"
 _SECTION = r"^Begin of (\w+) section"
@@ -75,6 +76,14 @@ def read(output: Section) -> Iterator[Run]:
             yield _from_sections(launch)
 
 
+def _add(run: Run, metric: str, value: float | None, unit: str) -> None:
+    resource: Resource = "network"
+    if metric.startswith(("hpl", "Star", "Single")):
+        resource = "processor" if metric.startswith("hpl") or unit == "Gflop/s" else "memory"
+    if value and value > 0:
+        run.figures.append(Figure(metric, value, unit, resource=resource))
+
+
 def _described(launch: Section, ranks: int | None) -> Run:
     run = Run("hpcc", launch.line)
     if seconds := launch.count(r"^Current time \((\d{9,10})\)"):
@@ -93,7 +102,7 @@ def _from_summary(launch: Section) -> Run:
     for line in launch.each(r"^(\w+)=<N>\n"):
         if line[1] in _FIGURES:
             metric, unit, _, _ = _FIGURES[line[1]]
-            run.add(metric, number(line[2]), unit)
+            _add(run, metric, number(line[2]), unit)
     return run
 
 
@@ -107,13 +116,13 @@ def _from_sections(launch: Section) -> Run:
         run.failure = run.failure or section.quote(_SECTION_FAILED)
         for metric, unit, home, pattern in _FIGURES.values():
             if home == name and pattern:
-                run.add(metric, section.number(pattern), unit)
+                _add(run, metric, section.number(pattern), unit)
         if name == "HPL":
-            run.add("hpl_flops", section.number(r"^W\w+(?: \S+){5} <N>$"), "Gflop/s")
+            _add(run, "hpl_flops", section.number(r"^W\w+(?: \S+){5} <N>$"), "Gflop/s")
         for order, ring in (("naturally", "natural_ring"), ("randomly", "random_ring")):
             if row := section.find(rf"^On {order} ordered ring: latency= ?<N> msec, \w+= ?<N> MB"):
-                run.add(f"{ring}_latency", number(row[1]), "ms")
-                run.add(f"{ring}_bandwidth", number(row[2]), "MB/s")
+                _add(run, f"{ring}_latency", number(row[1]), "ms")
+                _add(run, f"{ring}_bandwidth", number(row[2]), "MB/s")
     return run
 
 

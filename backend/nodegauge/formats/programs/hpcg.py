@@ -88,4 +88,9 @@ def _console(part: Section) -> Run:
     return run
 
 
-PROGRAM = Program("hpcg", ("HPCG", "GF_per", "GFlop/s per process", "] Scaled Residual ["), read)
+PROGRAM = Program(
+    "hpcg",
+    ("HPCG", "GF_per", "GFlop/s per process", "] Scaled Residual ["),
+    read,
+    resource="memory",
+)

@@ -52,4 +52,6 @@ def _shared_memory(table: Section) -> Iterator[Run]:
         yield run
 
 
-PROGRAM = Program("hpl", ("HPLinpack", "T/V N NB", "Ax-b||", "Size LDA Align."), read)
+PROGRAM = Program(
+    "hpl", ("HPLinpack", "T/V N NB", "Ax-b||", "Size LDA Align."), read, resource="processor"
+)

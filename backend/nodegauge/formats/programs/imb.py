@@ -115,4 +115,6 @@ def _read_rows(table: Section, run: Run, megabyte: str) -> None:
         run.remarks.append(f"this table has no result at {skipped[1]} bytes: {skipped[2]}")
 
 
-PROGRAM = Program("imb", ("# Benchmarking ", "MPI Benchmark"), read, shares_names=True)
+PROGRAM = Program(
+    "imb", ("# Benchmarking ", "MPI Benchmark"), read, resource="network", shares_names=True
+)

@@ -111,5 +111,6 @@ PROGRAM = Program(
     "ior",
     ("MPI Coordinated Test", "bw(MiB/s)", "Max Write: ", "Max Read: ", '"Began"'),
     read,
+    resource="storage",
     shares_names=True,
 )

@@ -52,4 +52,4 @@ def _described(report: Section) -> Run:
     return run
 
 
-PROGRAM = Program("ipm", ("#IPMv", "# IPMv"), read)
+PROGRAM = Program("ipm", ("#IPMv", "# IPMv"), read, resource="application")

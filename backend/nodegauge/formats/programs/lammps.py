@@ -59,4 +59,4 @@ def _loop(part: Section, seconds: float | None, procs: int) -> Run:
     return run
 
 
-PROGRAM = Program("lammps", ("LAMMPS (", "Loop time of "), read)
+PROGRAM = Program("lammps", ("LAMMPS (", "Loop time of "), read, resource="application")

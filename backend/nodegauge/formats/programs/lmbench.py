@@ -48,7 +48,7 @@ def _latencies(results: Section) -> Iterator[Run]:
     for part in results.split_with_lead(r"^(?:Memory|Random) load latency$|^.*lat_mem_rd"):
         random = part.find(r"\A(?:Random load|.* -t\b)")
         for table in part.split(_STRIDE):
-            run = Run("memory-latency", table.line)
+            run = Run("memory-latency", table.line, resource="memory")
             run.tag(stride=table.count(_STRIDE), pattern="random" if random else None)
             # The next table's title, or the empty line below this one, ends it.
             for size, latency in _pairs(table.until(r'^(?:"|\[|Memory |\n\n)')):
@@ -70,7 +70,7 @@ def _bandwidths(results: Section) -> Iterator[Run]:
 
 
 def _bandwidth_run(table: Section, operation: str | None) -> Run:
-    run = Run("memory-bandwidth", table.line)
+    run = Run("memory-bandwidth", table.line, resource="memory")
     run.tag(operation=operation)
     metric = _METRICS.get(operation or "", "copy" if operation else "bandwidth")
     for size, rate in _pairs(table):
@@ -85,12 +85,12 @@ def _bandwidth_run(table: Section, operation: str | None) -> Run:
 def _single_lines(results: Section) -> Iterator[Run]:
     for line in results.split(_STREAM):
         if match := line.find(_STREAM):
-            run = Run("stream", line.line)
+            run = Run("stream", line.line, resource="memory")
             run.add(match[2], number(match[3]), "MB/s", variant="stream2" if match[1] else None)
             yield run
     for line in results.split(_SYSTEM):
         if match := line.find(_SYSTEM):
-            run = Run("os-latency", line.line)
+            run = Run("os-latency", line.line, resource="processor")
             run.add("latency", number(match[2]), "us", operation=slug(match[1]).replace("_", "-"))
             yield run
 

@@ -62,4 +62,4 @@ def _read_table(table: Section, run: Run) -> None:
     run.cut_off = not table.find(r"^Tree removal|^-- finished")
 
 
-PROGRAM = Program("mdtest", ("mdtest-", "SUMMARY rate", "SUMMARY: (of"), read)
+PROGRAM = Program("mdtest", ("mdtest-", "SUMMARY rate", "SUMMARY: (of"), read, resource="storage")

@@ -32,4 +32,4 @@ def read(output: Section) -> Iterator[Run]:
             yield run
 
 
-PROGRAM = Program("meraculous", ("Overall time for ", "run_hipmer"), read)
+PROGRAM = Program("meraculous", ("Overall time for ", "run_hipmer"), read, resource="application")

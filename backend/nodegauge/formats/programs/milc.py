@@ -66,4 +66,4 @@ def _add_figures(run: Run, part: Section) -> None:
         run.add(f"{name}_time", time, "s")
 
 
-PROGRAM = Program("milc", ("MIMD version", "RUNNING COMPLETED"), read)
+PROGRAM = Program("milc", ("MIMD version", "RUNNING COMPLETED"), read, resource="application")

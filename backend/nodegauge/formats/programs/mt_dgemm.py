@@ -28,5 +28,6 @@ PROGRAM = Program(
     "mt-dgemm",
     ("GFLOP/s rate:", "Matrix size input by", "Matrix size defaulted"),
     read,
+    resource="processor",
     shares_names=True,
 )

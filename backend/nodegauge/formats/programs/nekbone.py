@@ -36,4 +36,6 @@ def read(output: Section) -> Iterator[Run]:
             yield whole
 
 
-PROGRAM = Program("nekbone", ("Tot MFlops", "Avg MFlops", "Av MFlops", "ifmgrid"), read)
+PROGRAM = Program(
+    "nekbone", ("Tot MFlops", "Avg MFlops", "Av MFlops", "ifmgrid"), read, resource="application"
+)

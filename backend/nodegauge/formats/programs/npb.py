@@ -60,4 +60,6 @@ def _add_timers(run: Run, launch: Section) -> None:
             run.add(f"{name}_time", number(row[2] or row[4]), "s")
 
 
-PROGRAM = Program("npb", ("NAS Parallel Benchmark", " Benchmark Completed"), read)
+PROGRAM = Program(
+    "npb", ("NAS Parallel Benchmark", " Benchmark Completed"), read, resource="application"
+)

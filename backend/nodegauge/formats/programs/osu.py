@@ -141,4 +141,4 @@ def _window_sweeps(test: Section, title: str) -> Iterator[Run]:
         yield run
 
 
-PROGRAM = Program("osu", ("# OSU ", "#OSU "), read, shares_names=True)
+PROGRAM = Program("osu", ("# OSU ", "#OSU "), read, resource="network", shares_names=True)

@@ -15,4 +15,4 @@ def read(output: Section) -> Iterator[Run]:
     yield Run("overflow", output.line, failure=_ADVICE)
 
 
-PROGRAM = Program("overflow", (), read, read_unmarked=read)
+PROGRAM = Program("overflow", (), read, resource="application", read_unmarked=read)

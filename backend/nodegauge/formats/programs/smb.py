@@ -42,5 +42,10 @@ def _machine_readable(output: Section) -> Iterator[Run]:
 
 
 PROGRAM = Program(
-    "smb", ("npeers: ", "pair-based: "), read, shares_names=True, read_unmarked=_machine_readable
+    "smb",
+    ("npeers: ", "pair-based: "),
+    read,
+    resource="network",
+    shares_names=True,
+    read_unmarked=_machine_readable,
 )

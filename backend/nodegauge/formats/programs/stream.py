@@ -66,6 +66,7 @@ PROGRAM = Program(
     "stream",
     ("Function Best Rate", "Function Rate", "STREAM version", "Triad: "),
     read,
+    resource="memory",
     shares_names=True,
     one_node=True,
 )

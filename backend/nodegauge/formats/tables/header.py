@@ -8,9 +8,11 @@ from functools import lru_cache
 from nodegauge.formats.reading import OverLimit
 from nodegauge.model.errors import Refused, quoted
 from nodegauge.model.tags import spell_key
+from nodegauge.model.traits import CHOICES, SENSORS
 
 REQUIRED = ("benchmark", "metric", "value", "unit")
-_OPTIONAL = ("machine", "node", "time", "date", "value.spread", "value.repetitions", "value.better")
+_OF_THE_VALUE = (f"value.{name}" for name in ("spread", "repetitions", *CHOICES))
+_OPTIONAL = ("machine", "node", "time", "date", *_OF_THE_VALUE)
 FIELDS = (*REQUIRED, *_OPTIONAL)
 TAG_PREFIX = "tag."  # for a tag whose name is taken by a field
 # A title, a note or a `sep=` line may stand above the header, but not a whole document.
@@ -62,7 +64,7 @@ def _fields(cells: Sequence[str | None]) -> dict[str, int]:
 def is_taken(tag: str) -> bool:
     """Whether a column of this name would be read as something else, or run as a formula."""
     return (
-        tag in FIELDS
+        tag in (*FIELDS, *SENSORS.values())
         or tag.startswith((TAG_PREFIX, "unnamed:"))
         or not tag[0].isalnum()
         or plain_name(tag) != tag
@@ -105,7 +107,7 @@ def read_header(cells: Sequence[str | None], line: int) -> Header:
             header.unnamed.append(position)
             continue
         key, is_context = spell_key(unescaped(cell or "").strip().removeprefix(TAG_PREFIX))
-        columns = header.context if is_context else header.tags
+        columns = header.context if is_context or plain in SENSORS.values() else header.tags
         if key in columns or plain in FIELDS:
             raise Refused(f"line {line}: two columns are named {quoted(plain)}; rename one")
         columns[key] = position

@@ -14,7 +14,7 @@ from nodegauge.model.errors import Refused
 from nodegauge.model.tags import CONTEXT_PREFIX, spell_key, written_key
 
 _ROWS_PER_BATCH = 10_000
-_OF_THE_VALUE = ("spread", "repetitions", "better")
+_OF_THE_VALUE = ("spread", "repetitions", "better", "resource", "quantity")
 _LISTS = ("measurements", "items")
 _Row = dict[str, str | None]
 

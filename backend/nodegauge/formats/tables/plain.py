@@ -15,7 +15,7 @@ from nodegauge.formats.reading import Reading
 from nodegauge.formats.tables import keys
 from nodegauge.formats.tables.header import REQUIRED, Header
 from nodegauge.formats.tables.sheet import Cells
-from nodegauge.model import limits, times, units
+from nodegauge.model import limits, times, traits
 from nodegauge.model.errors import Refused
 from nodegauge.model.measurement import TABLE_SCHEMA
 
@@ -65,17 +65,21 @@ def _row(row: list[str], header: Header, reading: Reading) -> tuple[object, ...]
         )
         return "{" + ",".join(filter(None, members)) + "}"
 
+    benchmark, tags = names.spell_benchmark(cell["benchmark"]), joined(header.tags, defaults.tags)
+    guess = traits.guessed(benchmark, metric, conversion.base, tags)
     return (
         names.spell_machine(machine) if machine else defaults.machine,
         reading.node(node) if node else defaults.node,
         times.read_time(time) if time else defaults.time,
-        names.spell_benchmark(cell["benchmark"]),
+        benchmark,
         metric,
         value,
         conversion.base,
-        units.better(metric, conversion.base),
-        joined(header.tags, defaults.tags),
+        guess.better,
+        tags,
         joined(header.context, defaults.context),
         None,
         None,
+        guess.resource,
+        guess.quantity,
     )

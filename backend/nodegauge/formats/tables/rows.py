@@ -23,14 +23,14 @@ from nodegauge.formats.tables import dates, keys, numbers, plain
 from nodegauge.formats.tables.habits import Habits
 from nodegauge.formats.tables.header import Header, read_header, unescaped
 from nodegauge.formats.tables.sheet import Cells, Sheet
-from nodegauge.model import limits, units
+from nodegauge.model import limits, traits
 from nodegauge.model.errors import Refused, quoted
-from nodegauge.model.measurement import TABLE_SCHEMA, keys_text
+from nodegauge.model.measurement import TABLE_SCHEMA, keys_text, with_traits
 
 _PLAIN_NAME = r"^[A-Za-z][A-Za-z0-9._-]{0,99}[0-9]$"
 _TEXT = pl.String()
 _CONVERSIONS = pl.Schema(
-    dict.fromkeys(("metric", "written", "fault", "unit", "better"), _TEXT)
+    dict.fromkeys(("metric", "written", "fault", "unit"), _TEXT)
     | {"times": pl.Float64(), "over": pl.Float64()}
 )
 
@@ -80,7 +80,10 @@ class _Batch:
         spread = self._numbers("value.spread", habits)
         repetitions = self._numbers("value.repetitions", habits)
         times = habits.settle("time", self.readings("time"))
-        better = self._optional("value.better", names.spell_better, None)
+        declared = {
+            name: self._optional(f"value.{name}", partial(traits.spelled, name), None)
+            for name in traits.CHOICES
+        }
         columns = {
             "machine": self._optional("machine", names.spell_machine, defaults.machine),
             "node": self._optional("node", reading.node, defaults.node),
@@ -89,14 +92,15 @@ class _Batch:
             "metric": metrics,
             "value": values,
             "unit": converted["unit"],
-            "better": better.fill_null(converted["better"]),
             "tags": self._joined(tags),
             "context": self._joined(context),
             "spread": _only(spread, spread.is_finite() & (spread >= 0)),
             "repetitions": _only(repetitions, repetitions.is_between(1, MOST_REPETITIONS)),
+            **declared,
         }
         self._warn(reading)
-        return pl.DataFrame(columns).filter(self._faults.is_null()).cast(TABLE_SCHEMA)
+        table = pl.DataFrame(columns).select(TABLE_SCHEMA.names()).filter(self._faults.is_null())
+        return with_traits(table.cast(TABLE_SCHEMA))
 
     def readings(self, field: str) -> pl.DataFrame:
         """A column read both ways, for `Habits`."""
@@ -192,10 +196,10 @@ class _Batch:
             try:
                 to = reading.unit(metric, self._text(unit))
             except Refused as refusal:
-                rows.append((metric, unit, str(refusal), None, None, None, None))
+                rows.append((metric, unit, str(refusal), None, None, None))
             else:
                 factor = float(to.factor.numerator), float(to.factor.denominator)
-                rows.append((metric, unit, None, to.base, units.better(metric, to.base), *factor))
+                rows.append((metric, unit, None, to.base, *factor))
         known = pl.DataFrame(rows, schema=_CONVERSIONS, orient="row")
         return pairs.join(known, on=["metric", "written"], how="left", maintain_order="left")
 

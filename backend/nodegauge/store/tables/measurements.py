@@ -67,8 +67,34 @@ series = Table(
     Column("tags", JSONB, nullable=False),
     Column("digest", Uuid, nullable=False),
     Column("origin", Text),
+    Column("resource", Text, nullable=False),
+    Column("quantity", Text, nullable=False),
     UniqueConstraint("machine_id", "digest"),
     Index(None, "benchmark", "metric"),
+)
+
+
+def _traits() -> list[Column[str]]:
+    return [Column(name, Text) for name in ("better", "resource", "quantity")]
+
+
+# The traits in which an upload differs from the guess. They go with their upload.
+declarations = Table(
+    "declarations",
+    metadata,
+    Column("series_id", ForeignKey("series.id", ondelete="CASCADE"), primary_key=True),
+    Column("upload_id", BigInteger, primary_key=True, index=True),
+    *_traits(),
+)
+
+# By name, so that they outlive their series. An empty `metric` stands for all of the benchmark's.
+corrections = Table(
+    "corrections",
+    metadata,
+    Column("machine_id", ForeignKey("machines.id", ondelete="CASCADE"), primary_key=True),
+    Column("benchmark", Text, primary_key=True),
+    Column("metric", Text, primary_key=True),
+    *_traits(),
 )
 
 # Runs and measurements have no foreign keys, which would make COPY five times slower.

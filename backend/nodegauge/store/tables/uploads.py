@@ -2,6 +2,7 @@
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     DateTime,
     ForeignKey,
@@ -11,6 +12,7 @@ from sqlalchemy import (
     LargeBinary,
     Table,
     Text,
+    false,
     func,
     text,
 )
@@ -19,7 +21,8 @@ from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 from nodegauge.store.tables import metadata
 
 # `digest` covers bytes and hints. `only_machine` is the limit of the sender's token. `machines`
-# are those in the file once it is read, and until then the one that the sender named.
+# are those in the file once it is read, and until then the one that the sender named. A `bulk`
+# upload is an old file, so its arrival does not date it.
 uploads = Table(
     "uploads",
     metadata,
@@ -36,6 +39,7 @@ uploads = Table(
     Column("format", Text),
     Column("warnings", ARRAY(Text), nullable=False, server_default="{}"),
     Column("error", Text),
+    Column("bulk", Boolean, nullable=False, server_default=false()),
     Index(None, "status", "id", postgresql_where=text("status <> 'done'")),
 )
 
