@@ -32,15 +32,18 @@ class StandInAgent:
         self.nodes = {f"n{number}": {"state": "idle"} for number in range(1, count + 1)}
         self.speed, self.dying = {}, set()
         self.queue, self.submitted, self.steps, self.withdrawn = {}, [], [], set()
-        self.ticks, self.noise = itertools.count(2), random.Random(1)
+        self.ticks, self.noise = itertools.count(600), random.Random(1)
+        self.hours, self.context = 0, {}  # how far its results are dated ahead, and tagged
 
     def measure(self, node, token=None):
-        time = datetime.now(UTC) + timedelta(seconds=next(self.ticks))
+        time = datetime.now(UTC) + timedelta(hours=self.hours, seconds=next(self.ticks))
         value = 1e11 * self.speed.get(node, 1) * self.noise.gauss(1, 0.003)
         table = "node,time,benchmark,metric,value,unit\n"
         table += f"{node},{time:%Y-%m-%dT%H:%M:%SZ},stream,triad,{value},B/s\n"
         headers = token and {"Authorization": f"Bearer {token}"}
-        return self.api.upload(table.encode(), headers, machine=self.identity["machine"])["id"]
+        tags = [f"{key}={value}" for key, value in self.context.items()]
+        machine = self.identity["machine"]
+        return self.api.upload(table.encode(), headers, machine=machine, tag=tags)["id"]
 
     def _job_report(self, job):
         free = [n for n in job["nodes"] if self.nodes[n]["state"] == "idle" or job["probe"]]

@@ -1,10 +1,10 @@
-"""python -m benchmarks.findings [PART...]: scores, delays, real, analyze and judge; default all."""
+"""python -m benchmarks.findings [PART...]: any of PARTS; by default all."""
 
 import os
 import sys
 from pathlib import Path
 
-from benchmarks.findings import cost, real, simulated
+from benchmarks.findings import cost, real, simulated, verdicts
 
 # The method was developed on seeds below 100.
 SEEDS = range(1000, 1008)
@@ -21,6 +21,7 @@ def real_fleets() -> None:
 PARTS = {
     "scores": lambda: simulated.scores(SEEDS),
     "delays": lambda: simulated.delays(SEEDS),
+    "years": lambda: verdicts.years(SEEDS),
     "real": real_fleets,
     "analyze": cost.of_analyze,
     "judge": cost.of_keeping_current,

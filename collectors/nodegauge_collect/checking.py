@@ -24,6 +24,8 @@ BAND_SECONDS = 14 * 86400
 MOST_SENT = 10
 
 _Series = Tuple[str, str, str, str]  # benchmark, metric, unit and tags
+_Subject = Tuple[_Series, str]  # with the socket, device or core, if it is of one
+_PARTS = ("socket", "device", "core")
 
 
 class Verdict(NamedTuple):
@@ -74,9 +76,9 @@ def _cached_bands(path: str) -> Dict[_Series, Dict[str, Any]]:
     return {}
 
 
-def _compare(result: Result, bands: Dict[_Series, Dict[str, Any]]) -> Dict[_Series, Optional[str]]:
-    """For each series that has a band and was measured undisturbed: what is wrong, if anything."""
-    compared: Dict[_Series, Optional[str]] = {}
+def _compare(result: Result, bands: Dict[_Series, Dict[str, Any]]) -> Dict[_Subject, Optional[str]]:
+    """For all that has a band and was measured undisturbed: what is wrong, if anything."""
+    compared: Dict[_Subject, Optional[str]] = {}
     for run in result.runs:
         for row in run.measurements:
             key = _series(run.name, row.metric, row.unit, {**result.identity.tags, **row.tags})
@@ -84,10 +86,14 @@ def _compare(result: Result, bands: Dict[_Series, Dict[str, Any]]) -> Dict[_Seri
             if not band or row.context.get("busy"):
                 continue
             sign = 1 if band["better"] == "higher" else -1
-            compared.setdefault(key, None)
+            part = ", ".join(
+                f"{name} {row.context[name]}" for name in _PARTS if name in row.context
+            )
+            compared.setdefault((key, part), None)
             if sign * row.value < sign * band["limit"]:
                 got, usual = quantity(row.value, row.unit), quantity(band["expected"], row.unit)
-                compared[key] = f"{run.name} {row.metric} is {got}, not {usual}"
+                where = f" of {part}" if part else ""
+                compared[key, part] = f"{run.name} {row.metric}{where} is {got}, not {usual}"
     return compared
 
 
@@ -113,9 +119,9 @@ def _judge(bench: Bench, suite: Suite, bands: Dict[_Series, Any], kept: List[Res
         broken = [run for run in first.runs if run.status in ("failed", "timeout")]
         if broken:
             return Verdict("unknown", f"{broken[0].name} {broken[0].status}: {broken[0].reason}")
-        return Verdict("pass", f"within the band in {len(compared)} series")
+        return Verdict("pass", f"within the band in {len({key for key, _ in compared})} series")
     # About one run in a hundred is simply disturbed, so a node fails only on the same fault twice.
-    doubted = {key[0] for key in bad}
+    doubted = {key[0] for key, _ in bad}
     again = suite._replace(entries=[entry for entry in suite.entries if entry.kernel in doubted])
     kept.append(bench.measure(again))
     repeated = _compare(kept[-1], bands)

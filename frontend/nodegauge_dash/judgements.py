@@ -1,11 +1,12 @@
 """How a finding is named, coloured and listed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from dash import dcc, html
 
 from nodegauge.model import hostlist
-from nodegauge.model.finding import Assessment, Cause, Kind, MarkedFinding
+from nodegauge.model.finding import Assessment, Cause, MarkedFinding
+from nodegauge.model.kinds import KINDS
 from nodegauge_dash import blocks, words
 from nodegauge_dash.blocks import Tone
 from nodegauge_dash.figures.chart import CACHE, TAIL, WORSE
@@ -13,27 +14,32 @@ from nodegauge_dash.figures.timelines import Spell
 from nodegauge_dash.page import Block
 from nodegauge_dash.visit import Visit
 
-KINDS: dict[Kind, tuple[str, Tone]] = {
-    "slow-node": ("slow node", "bad"),
-    "slow-nic": ("slow network card", "bad"),
-    "slow-switch": ("slow switch", "bad"),
-    "page-conflicts": ("page conflicts", "warn"),
-    "contention": ("contention", "warn"),
-    "noisy-node": ("noisy node", "warn"),
-    "split": ("two groups", "warn"),
-    "change": ("change", "info"),
-    "suspect-node": ("suspect node", "plain"),
+_TONES: dict[int, Tone] = {5: "bad", 4: "bad", 3: "warn", 2: "warn", 1: "plain"}  # by urgency
+# The kinds that accuse single nodes.
+OF_NODES = tuple(kind for kind, its in KINDS.items() if its.of_one_node)
+VERDICT_TONES: dict[str, Tone] = {
+    "drain": "bad",
+    "watch": "warn",
+    "unknown": "plain",
+    "good": "good",
 }
-# The kinds that accuse single nodes, and so are marked on the map.
-OF_NODES = ("slow-node", "slow-nic", "noisy-node", "suspect-node")
+VERDICT_WORDS = {"drain": "to drain", "watch": "to watch", "unknown": "unknown", "good": "good"}
 
 
 def kind_name(finding: MarkedFinding) -> str:
-    return KINDS[finding.kind][0]
+    return KINDS[finding.kind].label
 
 
 def tone(finding: MarkedFinding) -> Tone:
-    return "plain" if finding.until or finding.muted else KINDS[finding.kind][1]
+    if finding.until or finding.muted:
+        return "plain"
+    gain = finding.kind == "change" and finding.effect > 0
+    return "info" if gain else _TONES[KINDS[finding.kind].urgency]
+
+
+def tally(counts: Mapping[str, int]) -> str:
+    """`2 to drain, 380 good`."""
+    return ", ".join(f"{counts[k]:,} {word}" for k, word in VERDICT_WORDS.items() if counts.get(k))
 
 
 def subject(finding: MarkedFinding) -> str:

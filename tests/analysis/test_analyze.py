@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from benchmarks.findings.scoring import score, table_of, usual_gap
 from nodegauge.analysis.analyze import analyze
-from nodegauge.model.finding import Kind
+from nodegauge.model.kinds import Kind
 from nodegauge.model.measurement import Measurement, to_table
 from nodegauge.simulator.demo import demo_machines, demo_tables
 from nodegauge.simulator.scenarios import END, SCENARIOS, simulate

@@ -23,7 +23,7 @@ from tests.analysis.fleets import (
 )
 
 
-def runs(*values, seconds_apart=10):
+def runs(*values, seconds_apart=7200):
     """A table from (node, value) pairs, one after another."""
     return to_table(
         Measurement("m", f"n{node + 1}", time, "stream", "triad", value, "B/s", "higher")
@@ -103,7 +103,7 @@ def test_retests_confirm_a_suspect_in_a_fleet_of_four_and_then_clear_it():
     assert named(findings_of(runs(*sweep, retests[0]))) == [("slow-node", 3)]
     for count in (2, 3):
         (ended,) = findings_of(runs(*sweep, *retests, *repaired[:count]))
-        assert (ended.kind, ended.until) == ("slow-node", END + timedelta(seconds=60))
+        assert (ended.kind, ended.until) == ("slow-node", END + timedelta(hours=12))
 
 
 def test_retesting_only_the_suspects_of_a_sweep_moves_no_baseline():
@@ -150,10 +150,10 @@ def test_peers_are_the_nodes_with_the_same_cpu():
     assert found(made) == []
 
 
-def test_results_on_a_busy_node_accuse_nobody():
+def test_results_on_a_busy_node_do_not_accuse_its_hardware():
     made = fleet()
     made.slow(4, -0.3, since=20, cause=("context.busy", "true"))
-    assert found(made) == []
+    assert named(found(made)) == [("busy-node", 4)]
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from nodegauge.analysis import windows
+from nodegauge.analysis.observations import windows
 from tests.analysis.fleets import day_of, findings_of, fleet, measured, named
 
 

@@ -49,6 +49,8 @@ def bodies(machine):
         "exclusions": {"machine": machine, "node": "hidden2", "time": TIME},
         "findings": {"acknowledged": True},
         "machines": {"name": "renamed"},
+        "policy": {"occasions": 3},
+        "corrections": {"machine": machine, "benchmark": "hidden-stream", "better": "lower"},
     }
 
 
@@ -110,6 +112,8 @@ def test_a_token_of_one_machine_neither_sees_nor_changes_another(api):
             "uploads",
             "measurements",
             "audit",
+            "verdicts",
+            "corrections",
         )
         return [api.items(kind, machine="other") for kind in kinds]
 

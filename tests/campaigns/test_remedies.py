@@ -7,6 +7,7 @@ from nodegauge.campaigns.remedies import Machine, OpenFinding, begin, follow_up,
 from nodegauge.campaigns.spec import Remedies
 from nodegauge.model.campaign import Remedy, SchedulerNode
 from nodegauge.model.finding import Evidence, Finding
+from nodegauge.model.verdict import Policy, Verdict
 from nodegauge_collect.agent.steps import OUR_REASON
 
 NOW = datetime(2026, 3, 7, tzinfo=UTC)
@@ -21,12 +22,19 @@ def found(kind="slow-node", nodes=("n0",), effect=-0.4, id="f", muted=False):
     return OpenFinding(id, finding, muted)
 
 
-def machine(*findings, n0=("idle", None), remedies=(), permitted=("drain", "reboot"), passed=None):
+def machine(
+    *findings,
+    n0=("idle", None),
+    remedies=(),
+    permitted=("drain", "reboot"),
+    passed=None,
+    verdict="drain",
+):
     nodes = {f"n{number}": SchedulerNode(f"n{number}", "idle") for number in range(10)}
     nodes["n0"] = SchedulerNode("n0", *n0)
-    return Machine(
-        nodes, findings, remedies, frozenset(permitted), {"n0": passed} if passed else {}
-    )
+    verdicts = {node: Verdict("m", node, verdict, None, "") for node in nodes}
+    passed_at = {"n0": passed} if passed else {}
+    return Machine(nodes, findings, remedies, frozenset(permitted), passed_at, verdicts, Policy())
 
 
 def begun(state, settings=ALLOWED, campaign=1):
@@ -49,6 +57,17 @@ def test_a_confirmed_slow_node_is_drained_and_page_conflicts_get_a_reboot():
 )
 def test_nothing_else_takes_a_node_out(kind):
     assert begun(machine(found(kind))) == []
+
+
+def test_a_finding_without_the_verdict_drains_nobody():
+    assert begun(machine(found(), verdict="watch")) == []
+
+
+def test_a_drain_that_was_called_off_is_asked_for_again_when_the_verdict_returns():
+    asked = replace(HELD, state="requested")
+    [off] = follow_up(1, ALLOWED, machine(found(), remedies=[asked], verdict="watch"), NOW)
+    dropped = replace(asked, state=off.state, note=off.note)
+    assert begun(machine(found(), remedies=[dropped])) == [("n0", "drain", "requested")]
 
 
 def test_a_muted_finding_and_another_campaigns_node_are_left_alone():

@@ -77,7 +77,8 @@ def test_a_one_off_campaign_under_cron_ends_with_the_report(service, campaign, t
         return service.client.get(path)["state"] == "finished"
 
     eventually(look, 240)
-    said = campaign("wait", "accept", "--report", tmp_path / "report.html")
+    said = campaign("wait", "accept", "--report", tmp_path / "report.html", status=1)
+    assert "Measured, but not judged" in said
     assert "accept on café is finished: 1 of 1 nodes measured" in said
     assert "triad" in (tmp_path / "report.html").read_text()
 

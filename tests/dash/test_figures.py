@@ -12,7 +12,9 @@ from nodegauge_dash.figures.chart import TEMPLATE, Chart
 from nodegauge_dash.figures.node_map import MappedNode, node_map
 
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
-SERIES = Series(1, "m", "stream", "triad", "B/s", "higher", {}, None, 1, 1, NOON, NOON, [])
+SERIES = Series(
+    1, "m", "stream", "triad", "B/s", "higher", {}, None, 1, 1, NOON, NOON, [], "memory", "speed"
+)
 
 
 def test_plotly_accepts_the_template():

@@ -74,6 +74,11 @@ def test_its_backup_opens_whole_and_can_be_derived_again(release, cluster):
             for was, now in zip(items, api.items(name), strict=True):
                 assert {key: now[key] for key in was} == was
         assert [campaign["name"] for campaign in api.items("campaigns")] == ["weekly"]
+        [old] = api.items("findings", kind="slow-node")
+        api.work("judge")
+        assert [one["node"] for one in api.items("verdicts", verdict="drain")] == ["n0"]
+        assert api.items("findings", kind="slow-node")[0]["id"] == old["id"]
+        assert {one["resource"] for one in api.items("series", benchmark="stream")} <= {"memory"}
         api.post("/api/v1/reprocessings", json={})
         [finding] = api.items("findings", kind="slow-node")
         assert (finding["nodes"], finding["note"], finding["acknowledged"]) == (

@@ -15,7 +15,23 @@ values = st.lists(st.floats(-1e12, 1e12), min_size=1, max_size=60).map(np.array)
 
 
 def series(number=1, metric="triad", unit="B/s", **tags):
-    return Series(number, "m", "b", metric, unit, "higher", tags, None, 9, 3, NOON, NOON, [])
+    return Series(
+        number,
+        "m",
+        "b",
+        metric,
+        unit,
+        "higher",
+        tags,
+        None,
+        9,
+        3,
+        NOON,
+        NOON,
+        [],
+        "memory",
+        "speed",
+    )
 
 
 @given(values, values)

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+import pytest
 from sqlalchemy import update
 
 from nodegauge.store.tables.campaigns import agents, campaign_progress, campaigns, jobs, remedies
@@ -15,6 +16,18 @@ def rewind(api, column, **span):
     """Make it so long ago."""
     with api.engine.begin() as db:
         db.execute(update(column.table).values({column: column - timedelta(**span)}))
+
+
+def pass_hours(api, agent, hours):
+    for _ in range(hours):
+        agent.hours += 1
+        for column in (campaigns.c.started_at, campaign_progress.c.measured_at):
+            rewind(api, column, hours=1)
+        agent.look(3)
+
+
+def verdict(api, node):
+    return api.items("verdicts", node=node)[0]["verdict"]
 
 
 def statuses(api, path):
@@ -181,17 +194,54 @@ def test_one_bad_result_is_retested_and_cleared_without_a_word(api):
     agent.speed["n3"] = 0.5
     agent.look(2)
     assert [finding["kind"] for finding in api.items("findings")] == ["suspect-node"]
-    agent.speed["n3"] = 1
     agent.look(4)
+    assert actions(api, "n3") == [], "a test so soon would be the same occasion"
+    agent.speed["n3"] = 1
+    pass_hours(api, agent, 3)
     assert (api.items("findings"), alerts(api)) == ([], [])
-    assert set(actions(api, "n3")) == {"retest"}
+    assert actions(api, "n3") == ["retest"]
+
+
+@pytest.mark.parametrize(("hours", "state"), [(2, "idle"), (3, "drained")])
+def test_a_node_is_drained_at_its_fourth_occasion_and_not_before(api, hours, state):
+    start_campaign(api, max_jobs=8, remedies=DRAINS)
+    agent = StandInAgent(api, count=8, permits=["drain"])
+    agent.speed["n3"] = 0.8
+    agent.look(2)
+    pass_hours(api, agent, hours)
+    assert [one["kind"] for one in api.items("findings")] == ["slow-node"]
+    agent.speed["n3"] = 1
+    pass_hours(api, agent, 2)
+    assert agent.nodes["n3"]["state"] == state
+    assert verdict(api, "n3") == {"idle": "good", "drained": "drain"}[state]
+
+
+def test_a_machines_policy_sets_how_many_occasions_it_takes(api):
+    api.patch("/api/v1/policy", params={"machine": "m"}, json={"occasions": 2, "spacing": 1800})
+    start_campaign(api, max_jobs=8, remedies=DRAINS)
+    agent = StandInAgent(api, count=8, permits=["drain"])
+    agent.speed["n3"] = 0.8
+    agent.look(2)
+    pass_hours(api, agent, 1)
+    assert agent.nodes["n3"]["state"] == "drained"
+
+
+def test_a_one_off_campaign_waits_for_its_retests(api):
+    path, agent = start_campaign(api, once=True, max_jobs=8), StandInAgent(api, count=8)
+    agent.speed["n3"] = 0.5
+    agent.look(5)
+    assert api.get(path).json()["state"] == "active"
+    agent.speed["n3"] = 1
+    pass_hours(api, agent, 1)
+    assert api.get(path).json()["state"] == "finished"
 
 
 def drain_n3(api, **remedies):
     path = start_campaign(api, max_jobs=8, notify=TOLD, remedies=DRAINS | remedies)
     agent = StandInAgent(api, count=8, permits=["drain", "probe"])
     agent.speed["n3"] = 0.5
-    agent.look(6)
+    agent.look(2)
+    pass_hours(api, agent, 3)
     return path, agent
 
 
@@ -199,13 +249,14 @@ def probe(api, agent, times):
     for _ in range(times):
         rewind(api, remedies.c.changed_at, hours=2)
         rewind(api, jobs.c.created_at, hours=2)
+        agent.hours += 2
         agent.look(2)
 
 
 def test_a_slow_node_is_confirmed_alerted_drained_and_resumed_after_repair(api):
     path, agent = drain_n3(api)
     assert agent.nodes["n3"]["reason"].startswith("nodegauge: slow-node, 50% worse in stream triad")
-    assert "Being drained: n3" in api.items("alerts")[0]["text"]
+    assert api.items("alerts")[0]["subject"] == "Being drained: n3"
     assert api.delete(path).status_code == 409
     probe(api, agent, 2)
     assert agent.nodes["n3"]["state"] == "drained"
@@ -218,7 +269,7 @@ def test_a_slow_node_is_confirmed_alerted_drained_and_resumed_after_repair(api):
         "resume requested",
         "resume done",
     ]
-    assert alerts(api) == [("finding", False), ("finding", True)]
+    assert alerts(api) == [("finding", False), ("drain", False), ("finding", True)]
 
 
 def test_a_drain_that_a_person_took_over_is_never_undone(api):
@@ -227,6 +278,7 @@ def test_a_drain_that_a_person_took_over_is_never_undone(api):
     agent.look()
     agent.speed["n3"] = 1
     for _ in range(5):
+        agent.hours += 1
         agent.measure("n3")
     agent.look(2)
     assert api.items("findings", open="true") == []
@@ -238,4 +290,4 @@ def test_a_dry_run_only_logs(api):
     _, agent = drain_n3(api, dry_run=True)
     assert agent.nodes["n3"] == {"state": "idle"}
     assert actions(api, "n3").count("drain withheld") == 1
-    assert "No drain (dry run): n3" in api.items("alerts")[0]["text"]
+    assert api.items("alerts")[0]["subject"] == "No drain (dry run): n3"

@@ -3,17 +3,19 @@ from dataclasses import fields
 
 import pydantic_core
 import pytest
-from sqlalchemy import func, select
+from sqlalchemy import func, select, text
 
 from nodegauge import formats
-from nodegauge.analysis import windows
 from nodegauge.analysis.analyze import analyze
+from nodegauge.analysis.observations import windows
 from nodegauge.model.finding import Finding
 from nodegauge.model.measurement import Hints
 from nodegauge.simulator.network import Pairs, Probe
 from nodegauge.store import evidence, examinations, names, standings
 from nodegauge.store.tables.measurements import changes
+from nodegauge_worker import judging
 from tests.analysis.fleets import CALM, DGEMM, TRIAD, fleet
+from tests.tables import table
 
 
 def in_pieces(csv, count):
@@ -35,7 +37,7 @@ def offline(*files):
 @pytest.fixture
 def small_windows(monkeypatch):
     monkeypatch.setattr(windows, "SMALLEST_BLOCK", 100)
-    monkeypatch.setattr(windows, "RESULTS_PER_UNIT", 12)
+    monkeypatch.setattr(windows, "MOST_PER_UNIT", 12)
 
 
 @pytest.mark.usefixtures("small_windows")
@@ -62,6 +64,12 @@ def test_the_server_reaches_the_findings_of_analyze_in_any_order(api, order):
     expected = offline(csv)
     assert len({one["kind"] for one in expected}) == 5
     assert as_analyzed(api.items("findings")) == expected
+    # By the server's clock these results are old, so only what is not good can be the same.
+    (analysis,) = analyze(formats.parse(csv, Hints()).table)
+    troubled = [one for one in analysis.verdicts if one.verdict != "good"]
+    assert api.items("verdicts", verdict="watch,drain") == pydantic_core.to_jsonable_python(
+        troubled
+    )
 
 
 def test_results_without_a_time_are_judged_as_analyze_judges_them(api):
@@ -156,3 +164,67 @@ def test_a_slow_nodes_band_is_that_of_its_healthy_past(api):
         assert standings.bands(connection, machine_id, "elsewhere") == []
     assert max(values[10:]) < band.limit < min(values[:10])
     assert band.expected == pytest.approx(values[0], rel=0.02)
+
+
+@pytest.mark.usefixtures("small_windows")
+def test_a_series_of_many_cores_is_read_reduced_and_keeps_its_slow_cores(api, monkeypatch):
+    made = fleet(size=12, days=60, parts=("core", 32))
+    made.slow(3, -0.2, since=5, part=7)
+    made.measure([DGEMM])
+    csv = made.machine.csv()
+    *history, latest = in_pieces(csv, 60)
+    api.upload(history[0] + b"".join(piece.split(b"\n", 1)[1] for piece in history[1:]))
+    read, dated = [], evidence.dated
+    monkeypatch.setattr(evidence, "dated", lambda *query: read.append(dated(*query)) or read[-1])
+    sent = api.upload(latest)
+    assert sum(rows.height for rows in read) == 12 * 32
+    (finding,) = api.items("findings")
+    assert (finding["parts"], finding["until"]) == (["core 7"], None)
+    assert as_analyzed([finding]) == offline(csv)
+    api.delete(f"/api/v1/uploads/{sent['id']}")
+    api.work("judge")
+    assert api.items("verdicts", node="n0001")[0]["measured_at"] < "2025-12-31"
+
+
+def test_sensors_that_come_after_a_fault_still_reach_its_finding(api):
+    slow_fleet(api)
+    runs = api.items("measurements", since="2025-12-31")
+    rows = (
+        f"m,{r['node']},{r['time']},bmc,inlet,{40 if r['node'] == 'n0004' else 20},degC"
+        for r in runs
+    )
+    api.upload(table(*rows))
+    (reading,) = api.items("findings")[0]["sensors"]
+    assert (reading["metric"], reading["value"], reading["peers"]) == ("inlet", 40, 20)
+
+
+def test_a_new_method_judges_again_from_measurements_and_keeps_ids_and_marks(api):
+    slow_fleet(api)
+    marks = {"note": "ticket 7", "muted_until": "2199-01-01T00:00:00Z"}
+    before = api.patch(f"/api/v1/findings/{api.items('findings')[0]['id']}", json=marks).json()
+    with api.engine.begin() as connection:
+        connection.execute(text("UPDATE examinations SET carry = 'x', signals = 'unreadable'"))
+        connection.execute(text("UPDATE assessments SET method = method - 1"))
+        connection.execute(text("DELETE FROM verdicts; DELETE FROM upload_parts"))
+    api.work("judge")
+    assert api.items("findings") == [before]
+    assert api.items("verdicts", verdict="drain")[0]["node"] == "n0004"
+
+
+def test_a_series_that_raises_holds_up_no_other_and_is_told_of_until_it_is_judged(api, monkeypatch):
+    made = fleet(size=12, days=20)
+    made.slow(3, -0.2, since=10)
+    made.measure([TRIAD, DGEMM])
+    examine = judging.examine_history
+
+    def faulty(series, *more):
+        return examine(series, *more) if series.benchmark == "stream" else 1 / 0
+
+    with monkeypatch.context() as patch:
+        patch.setattr(judging, "examine_history", faulty)
+        api.upload(made.machine.csv())
+    assert len(api.items("findings")[0]["evidence"]) == 1
+    assert api.items("assessments")[0]["failed_series"] == ["dgemm flops"]
+    api.post("/api/v1/reprocessings", json={})
+    assert len(api.items("findings")[0]["evidence"]) == 2
+    assert api.items("assessments")[0]["failed_series"] == []

@@ -1,134 +1,142 @@
 """Judging one machine: examine again what changed, then conclude."""
 
-from collections.abc import Mapping
-from dataclasses import fields
+import logging
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-import numpy as np
 import polars as pl
+import psycopg
+from celery.exceptions import SoftTimeLimitExceeded
 from pydantic import TypeAdapter
 from sqlalchemy import Connection
+from sqlalchemy.exc import OperationalError
 
 from nodegauge.analysis import identity
-from nodegauge.analysis.conclude import conclude
-from nodegauge.analysis.numerics.robust import Ints
-from nodegauge.analysis.panel import Replacements
-from nodegauge.analysis.results import STRUCTURAL_KEYS, Results, Runs, Series, read_runs
-from nodegauge.analysis.signals import Report, Signal, Standings
-from nodegauge.analysis.windows import Carry, Examination, examine_undated, examine_windows
-from nodegauge.model.finding import Event
-from nodegauge.store import events, evidence, examinations, findings, standings
+from nodegauge.analysis.findings import METHOD, conclude, worst_standings
+from nodegauge.analysis.history import (
+    Carry,
+    Examination,
+    combined,
+    examine_history,
+    examine_undated,
+)
+from nodegauge.analysis.observations.sensors import PEERS_REACH, is_sensor
+from nodegauge.analysis.observations.series import Series
+from nodegauge.analysis.signals import Call, Report, Setting, Signal
+from nodegauge.analysis.verdicts import Present, coverage, decide
+from nodegauge.analysis.wording import series_name
+from nodegauge.model.times import EARLIEST, LATEST
+from nodegauge.store import evidence, examinations, findings, standings, verdicts
+from nodegauge.store.examinations import Span
+from nodegauge_worker.histories import Histories, read_machine
 
-_CARRY = TypeAdapter(Carry)
-_SIGNALS = TypeAdapter(list[Signal])
-_MOST_CONTEXTS = 20_000
+log = logging.getLogger(__name__)
 
 
-class _RunCache:
-    """The series of one benchmark share their runs, which cost far more to read than values."""
+@dataclass(frozen=True, slots=True)
+class _Latest:
+    """What only a series' last window has, beside its standings."""
 
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-        self._frame = evidence.runs(connection, np.zeros(0, np.int64), STRUCTURAL_KEYS)
-        self._runs: Runs | None = None
-        self._contexts: dict[int, Mapping[str, str]] = {}
+    calls: list[Call]
+    probed: tuple[float, float] | None
 
-    def results(self, rows: pl.DataFrame) -> Results:
-        """Rows of `run` and `value`, in order of time."""
-        ids = rows["run"].to_numpy()
-        wanted = np.unique(ids)
-        missing = np.setdiff1d(wanted, self._frame["id"].to_numpy(), assume_unique=True)
-        if len(missing) or not self._runs:
-            kept = self._frame.filter(np.isin(self._frame["id"].to_numpy(), wanted))
-            self._frame, self._runs = kept, None
-            fetched = evidence.runs(self._connection, missing, STRUCTURAL_KEYS)
-            self._frame = pl.concat([kept, fetched]).sort("id")
-            self._runs = read_runs(self._frame, self._lookup)
-        # An upload may have been deleted since its values were read; its change row is on the way.
-        present = np.isin(ids, self._runs.id)
-        at = np.searchsorted(self._runs.id, ids[present])
-        results = Results(self._runs, at, rows["value"].to_numpy()[present])
-        return results[np.argsort(results.time, kind="stable")]
 
-    def _lookup(self, ids: Ints) -> list[Mapping[str, str]]:
-        if len(self._contexts) > _MOST_CONTEXTS:
-            self._contexts.clear()
-        if missing := {run for run in ids.tolist() if run not in self._contexts}:
-            self._contexts |= evidence.contexts(self._connection, np.array(sorted(missing)))
-        return [self._contexts.get(run, {}) for run in ids.tolist()]
+_CARRY, _SIGNALS, _LATEST = TypeAdapter(Carry), TypeAdapter(list[Signal]), TypeAdapter(_Latest)
 
 
 def judge_machine(connection: Connection, machine_id: int, name: str) -> bool:
-    """Bring a claimed machine's findings up to date. True if any changed."""
+    """Bring a claimed machine's findings and verdicts up to date. True if any changed."""
     changed = examinations.take_changes(connection, machine_id)
-    recorded = [stored.event for stored in events.list_events(connection, name)]
-    every = {
-        row.id: Series(row.benchmark, row.metric, row.unit, row.better, row.tags, row.origin)
-        for row in examinations.series_of(connection, machine_id)
-    }
-    cache, replaced = _RunCache(connection), _replacements(recorded)
-    for series_id, series in every.items():
-        if (
-            series_id in changed
-            and series.judged
-            and examinations.keep_series(connection, series_id)
-        ):
-            _examine(connection, cache, series_id, series, changed[series_id], replaced)
-    del cache
+    every, recorded, setting = read_machine(connection, machine_id, name)
+    if examinations.forget_other_method(connection, machine_id, METHOD):
+        changed = dict.fromkeys(every, (EARLIEST, LATEST))
+    if sensed := [
+        span[0] for key, span in changed.items() if key in every and is_sensor(every[key])
+    ]:
+        since = datetime.fromtimestamp(max(min(sensed).timestamp() - PEERS_REACH, 0), UTC)
+        for key in examinations.with_signals(connection, machine_id, since.timestamp()):
+            changed[key] = min(changed.get(key, (since,))[0], since), changed.get(key, (since,))[-1]
+    histories = Histories(connection)
+    for key, series in every.items():
+        if key in changed and examinations.keep_series(connection, key):
+            _examine_or_note(connection, histories, key, series, changed[key], setting)
+    del histories
 
-    stored = examinations.of_machine(connection, machine_id)
-    per_node = examinations.standings_of(connection, machine_id)
-    reports = [
-        (
-            series,
-            Report(
-                [signal for _, text in windows for signal in _SIGNALS.validate_json(text)],
-                Standings(**per_node.get(series_id, {})),
-                any(judged for judged, _ in windows),
-            ),
-        )
-        for series_id, series in every.items()
-        if (windows := stored.get(series_id))
-    ]
-    conclusion = conclude(name, reports, recorded, examinations.nodes_seen(connection, machine_id))
-    standings.save(connection, machine_id, len(every), conclusion.assessment, conclusion.standings)
+    conclusion = conclude(name, _reports(connection, machine_id, every), recorded, setting)
     old = sorted(findings.every_finding(connection, machine_id), key=lambda one: one.withdrawn)
     matches = identity.match([one.finding for one in old], conclusion.findings)
+    now = datetime.now(UTC)
+    accepted = [
+        at
+        for at, match in enumerate(matches)
+        if match is not None and (old[match].acknowledged or (old[match].muted_until or now) > now)
+    ]
+    seen, known = examinations.nodes_of(connection, machine_id)
+    present = Present(known, examinations.newest(connection, machine_id, now).timestamp(), accepted)
+    failed = [
+        series_name(every[key])
+        for key in examinations.failed(connection, machine_id)
+        if key in every
+    ]
+    covered = replace(coverage(conclusion, seen), failed_series=failed)
+    standings.save(
+        connection, machine_id, name, METHOD, len(every), covered, worst_standings(conclusion)
+    )
     new = list(zip(conclusion.findings, matches, strict=True))
-    return findings.replace_all(connection, machine_id, old, new)
+    found = findings.replace_all(connection, machine_id, old, new)
+    return (
+        verdicts.save(connection, machine_id, name, decide(conclusion, present, setting)) or found
+    )
 
 
-def _replacements(recorded: list[Event]) -> Replacements:
-    times: dict[str, list[float]] = {}
-    for event in recorded:
-        for node in event.nodes if event.kind == "replacement" else ():
-            times.setdefault(node, []).append(event.time.timestamp())
-    return times
+def _reports(
+    connection: Connection, machine_id: int, every: dict[int, Series]
+) -> list[tuple[Series, Report]]:
+    signals = examinations.signals_of(connection, machine_id)
+    latest = examinations.latest_of(connection, machine_id)
+    reports = []
+    for key, series in every.items():
+        own = [Report(_SIGNALS.validate_json(text)) for text in signals.get(key, ())]
+        for text, frame in latest.get(key, ()):
+            last = _LATEST.validate_json(text)
+            own.append(Report([], pl.read_ipc(frame), last.calls, last.probed))
+        reports += [(series, combined(own))] if own else []
+    return reports
+
+
+def _examine_or_note(
+    db: Connection, histories: Histories, key: int, series: Series, span: Span, setting: Setting
+) -> None:
+    """A series that cannot be examined keeps what was known of it, and holds up no other."""
+    span = examinations.with_failed_span(db, key, span)
+    try:
+        with db.begin_nested():
+            _examine(db, histories, key, series, span, setting)
+    except (OperationalError, psycopg.OperationalError, SoftTimeLimitExceeded):
+        raise
+    except (Exception, pl.exceptions.PanicException):
+        log.exception("judging a series failed", extra={"series": key})
+        examinations.note_failure(db, key, span)
 
 
 def _examine(
-    connection: Connection,
-    cache: _RunCache,
-    series_id: int,
-    series: Series,
-    span: tuple[datetime, datetime],
-    replaced: Replacements,
+    db: Connection, histories: Histories, key: int, series: Series, span: Span, setting: Setting
 ) -> None:
-    def read(start: float, count: int) -> Results:
-        since = datetime.fromtimestamp(start, UTC)
-        return cache.results(evidence.dated(connection, series_id, since, count))
-
     def save(one: Examination) -> None:
-        report = one.report
+        report, start = one.report, one.carry.start.time
         texts = _CARRY.dump_json(one.carry).decode(), _SIGNALS.dump_json(report.signals).decode()
-        stored = examinations.Stored(one.carry.start, one.end, report.judged, *texts)
-        arrays = {field.name: getattr(report.standings, field.name) for field in fields(Standings)}
-        examinations.save(connection, series_id, stored, arrays)
+        examinations.save(db, key, start, one.end, *texts)
+        if one.end is None:
+            latest = _LATEST.dump_json(_Latest(report.calls, report.probed)).decode()
+            examinations.save_latest(db, key, start >= 0, latest, report.standings)
 
-    had_undated = examinations.drop_undated(connection, series_id)
-    if had_undated or evidence.has_undated(connection, series_id, *span):
-        save(examine_undated(series, cache.results(evidence.undated(connection, series_id))))
-    carry = examinations.reopen(connection, series_id, span[0].timestamp())
+    had_undated = examinations.drop_undated(db, key)
+    carry = examinations.reopen(db, key, span[0].timestamp())
+    if not series.judged:
+        return
+    if had_undated or evidence.has_undated(db, key, *span):
+        save(examine_undated(series, histories.undated(key, series), setting))
+    histories.reduce(key, series, *span)
     start = _CARRY.validate_json(carry) if carry else Carry()
-    for examination in examine_windows(series, read, start, replaced):
+    for examination in examine_history(series, histories.reader(key), start, setting):
         save(examination)

@@ -2,92 +2,218 @@
 
 import json
 import os
+import re
+from collections import Counter
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 from pydantic_core import from_json
 
-from nodegauge.analysis.conclude import Conclusion, conclude
-from nodegauge.analysis.results import STRUCTURAL_KEYS, Results, Runs, Series, read_runs
-from nodegauge.analysis.signals import Report
-from nodegauge.analysis.windows import Carry, combined, examine_undated, examine_windows
+from nodegauge.analysis.assessment import assess
+from nodegauge.analysis.findings import conclude
+from nodegauge.analysis.fleets import SUSPICION_LASTS, WRONG_CLOCKS
+from nodegauge.analysis.history import Carry, combined, examine_history, examine_undated
+from nodegauge.analysis.numerics.robust import Ints
+from nodegauge.analysis.observations.cores import reduce_cores
+from nodegauge.analysis.observations.results import (
+    NOT_SETUP,
+    STRUCTURAL_KEYS,
+    Results,
+    Runs,
+    read_runs,
+)
+from nodegauge.analysis.observations.sensors import READINGS, Sensors, is_sensor
+from nodegauge.analysis.observations.series import Series
+from nodegauge.analysis.replay import replay
+from nodegauge.analysis.signals import Report, Setting
+from nodegauge.analysis.verdicts import Present, coverage, decide
+from nodegauge.analysis.wording import instant
+from nodegauge.model import hostlist
+from nodegauge.model.finding import Assessment, Finding
 from nodegauge.model.measurement import SERIES_COLUMNS, UNNAMED_MACHINE
+from nodegauge.model.traits import CHOICES, guessed
+from nodegauge.model.verdict import Policy, Replay, Verdict
+
+# numpy lets go of the interpreter only for long arrays, so shorter series gain nothing by threads.
+_LONG_SERIES, _MOST_THREADS = 20_000, 4
+_TEXT = r'"(?:[^"\\]|\\.)*"'
 
 
-def analyze(table: pl.DataFrame) -> list[Conclusion]:
-    """A conclusion for each machine of a table of measurements, in order of their names."""
-    table = table.with_columns(pl.col("machine").fill_null(UNNAMED_MACHINE))
-    if table["machine"].n_unique() == 1:
-        return [_machine(table["machine"][0], table)]
-    machines = table.partition_by("machine", as_dict=True)
-    return [_machine(str(name), rows) for (name,), rows in sorted(machines.items())]
+@dataclass(frozen=True, slots=True)
+class Analysis:
+    findings: list[Finding]
+    verdicts: list[Verdict]
+    assessment: Assessment
 
 
-def _machine(name: str, table: pl.DataFrame) -> Conclusion:
-    table = table.with_row_index("row").with_columns(id=pl.first("row").over("context"))
-    contexts = table.filter(pl.col("row") == pl.col("id")).select("id", "context")
-    escaped = contexts["context"].str.contains("\\", literal=True).any()
-    keys = [_context_value(key, escaped) for key in (*STRUCTURAL_KEYS, "origin")]
-    spread = np.searchsorted(contexts["id"].to_numpy(), table["id"].to_numpy())
-    frame = contexts.select("id", *keys)[spread].with_columns(
-        table["node"], table["time"].dt.epoch("us")
-    )
-    texts = table["context"]
+@dataclass(frozen=True)
+class _Measured:
+    """One series of a table."""
 
-    runs = read_runs(frame, lambda ids: from_json(f"[{','.join(texts.gather(ids).to_list())}]"))
-    origin = frame["origin"]
-    groups = (
-        table.with_columns(origin=pl.when(origin.is_in(["simulated", "published"])).then(origin))
-        .group_by(SERIES_COLUMNS)
-        .agg("row", pl.min("better"), pl.max("origin"))
-    )
-    values = table["value"].to_numpy()
-    every = [
-        (Series(benchmark, metric, unit, better, json.loads(tags), marked), rows.to_numpy())
-        for benchmark, metric, unit, tags, rows, better, marked in zip(*groups, strict=True)
-    ]
+    series: Series
+    rows: Results
 
-    def report(series: Series, rows: NDArray[np.uint32]) -> tuple[Series, Report]:
-        return series, _report(series, Results(runs, rows.astype(np.int64), values[rows]))
+    @cached_property
+    def reduced(self) -> Results:
+        return reduce_cores(self.series, self.rows) if self.series.judged else self.rows
 
-    # numpy lets go of the interpreter only for long arrays, so short series gain nothing.
-    threads = min(os.cpu_count() or 1, 4) if table.height > 20_000 * len(every) else 1
-    with ThreadPoolExecutor(threads) as pool:
-        reports = list(pool.map(report, *zip(*every, strict=True)))
-    return conclude(name, reports, [], _nodes_seen(runs))
+    @cached_property
+    def dated(self) -> Results:
+        dated = self.reduced[~np.isnan(self.reduced.time)]
+        return dated[np.argsort(dated.time, kind="stable")]
 
-
-def _context_value(key: str, escaped: bool) -> pl.Expr:
-    """Contexts are compact JSON. Unless one holds an escape, plain searches find a value."""
-    holding = pl.when(pl.col("context").str.contains(f'"{key}":"', literal=True)).then("context")
-    if escaped:
-        return holding.str.json_path_match(f"$.{key}").alias(key)
-    rest = holding.str.split_exact(f'"{key}":"', 1).struct[1]
-    return rest.str.split_exact('"', 1).struct[0].alias(key)
-
-
-def _nodes_seen(runs: Runs) -> int:
-    return int(runs.names.single[np.unique(runs.node)].sum())
-
-
-def _report(series: Series, rows: Results) -> Report:
-    if not series.judged:
-        return Report()
-    undated = np.isnan(rows.time)
-    dated = rows[~undated]
-    dated = dated[np.argsort(dated.time, kind="stable")]
-    time = dated.time
-
-    def read(start: float, count: int) -> Results:
+    def read(self, start: float, count: int) -> Results:
+        time = self.dated.time
         first = int(np.searchsorted(time, start))
         if first + count >= len(time):
-            return dated[first:]
-        return dated[first : int(np.searchsorted(time, time[first + count - 1], "right"))]
+            return self.dated[first:]
+        return self.dated[first : int(np.searchsorted(time, time[first + count - 1], "right"))]
 
-    examinations = [
-        examine_undated(series, rows[undated]),
-        *examine_windows(series, read, Carry(), {}),
+    def readings(self, since: float, until: float) -> pl.DataFrame:
+        rows = self.dated[slice(*np.searchsorted(self.dated.time, [since, until]))]
+        names = rows.runs.names.nodes
+        return pl.DataFrame(
+            [[names[n] for n in rows.node.tolist()], rows.time, rows.value], READINGS
+        )
+
+    def report(self, setting: Setting) -> tuple[Series, Report]:
+        undated = self.reduced[np.isnan(self.reduced.time)]
+        examinations = [examine_undated(self.series, undated, setting)] if len(undated) else []
+        if len(self.dated):
+            examinations += examine_history(self.series, self.read, Carry(), setting)
+        return self.series, combined([examination.report for examination in examinations])
+
+
+def analyze(
+    table: pl.DataFrame, policy: Policy | None = None, clock: datetime | None = None
+) -> list[Analysis]:
+    """Of each machine, in order of their names. The `clock` only tells dates that cannot be."""
+    return [
+        _machine(name, *_read(rows), policy or Policy(), clock) for name, rows in _machines(table)
     ]
-    return combined([examination.report for examination in examinations])
+
+
+def replay_table(table: pl.DataFrame, policy: Policy | None = None) -> Replay:
+    replays = [
+        replay(name, [(m.series, m.read) for m in _read(rows)[1]], Setting(policy or Policy()))
+        for name, rows in _machines(table)
+    ]
+    drains = [drain for one in replays for drain in one.drains]
+    return Replay(drains, round(sum(one.node_years for one in replays), 4))
+
+
+def _machines(table: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame]]:
+    table = table.with_columns(pl.col("machine").fill_null(UNNAMED_MACHINE))
+    if table["machine"].n_unique() == 1:
+        yield table["machine"][0], table
+        return
+    for (name,), rows in sorted(table.partition_by("machine", as_dict=True).items()):
+        yield str(name), rows
+
+
+def _machine(
+    name: str, runs: Runs, every: list[_Measured], policy: Policy, clock: datetime | None
+) -> Analysis:
+    sensors = Sensors([(one.series, one.readings) for one in every if is_sensor(one.series)])
+    setting = Setting(policy, {}, sensors)
+    judged = [one for one in every if one.series.judged]
+    is_long = sum(len(one.rows) for one in judged) > _LONG_SERIES * len(judged)
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS) if is_long else 1) as pool:
+        reports = list(pool.map(partial(_Measured.report, setting=setting), judged))
+    conclusion = conclude(name, reports, [], setting)
+
+    names, newest = runs.names, _newest(runs, clock)
+    measured = np.flatnonzero(np.bincount(runs.node))
+    known = {node for code in measured.tolist() if code for node in _members(names.nodes[code])}
+    now = instant(newest)
+    verdicts = decide(conclusion, Present(known, newest), setting)
+    verdicts = [one.at(now) if now else replace(one, good_until=None) for one in verdicts]
+    counts = Counter[str](one.verdict for one in verdicts)
+    holding = [finding for finding in conclusion.findings if finding.until is None]
+    covered = coverage(conclusion, int(names.single[measured].sum()))
+    return Analysis(
+        conclusion.findings, verdicts, assess(name, holding, counts, covered, policy, now)
+    )
+
+
+def _members(node: str) -> list[str]:
+    return hostlist.expand(node) if hostlist.is_many(node) else [node]
+
+
+def _newest(runs: Runs, clock: datetime | None) -> float | None:
+    """One node whose clock is years ahead must not make all the others look forgotten."""
+    latest = np.full(len(runs.names.nodes), np.nan)
+    np.fmax.at(latest, runs.node, runs.time)
+    if not len(latest := latest[~np.isnan(latest)]):
+        return None
+    credible = np.quantile(latest, 1 - WRONG_CLOCKS, method="lower") + SUSPICION_LASTS
+    return float(latest[latest <= max(credible, clock.timestamp() if clock else np.inf)].max())
+
+
+def _read(table: pl.DataFrame) -> tuple[Runs, list[_Measured]]:
+    table = table.with_row_index("row")
+    # Most of a table's rows share their run with the row before, or with one of another series.
+    first = table.select(
+        pl.first("row").over(pl.struct("context", "node", "time").hash())
+    ).to_series()
+    is_first = (first == table["row"]).to_numpy()
+    run = (np.cumsum(is_first) - 1)[first.to_numpy()]
+    distinct = table.select("node", "context", pl.col("time").dt.epoch("us"), id="row").filter(
+        is_first
+    )
+    texts = table["context"]
+    frame = _with_context(distinct)
+    runs = read_runs(frame, lambda ids: from_json(f"[{','.join(texts.gather(ids).to_list())}]"))
+
+    origin = frame["origin"].gather(run) if frame["origin"].count() else pl.lit(None, pl.String)
+    groups = (
+        table.with_columns(origin=origin)
+        .group_by(SERIES_COLUMNS)
+        .agg("row", pl.max("origin"), pl.col(*CHOICES).unique(maintain_order=True))
+        .sort(SERIES_COLUMNS)
+    )
+    values, every = table["value"].to_numpy(), []
+    for group, rows in zip(groups.drop("row").iter_rows(named=True), groups["row"], strict=True):
+        at: Ints = rows.to_numpy().astype(np.int64)
+        every.append(_Measured(_series(group), Results.of(runs, run[at], values[at])))
+    return runs, every
+
+
+def _series(group: dict[str, Any]) -> Series:
+    """As on the server, the last word that is not the guess declares a trait."""
+    benchmark, metric, unit, tags = (group[name] for name in SERIES_COLUMNS)
+    traits = asdict(guessed(benchmark, metric, unit, tags))
+    for name, guess in traits.items():
+        traits[name] = next((word for word in group[name][::-1] if word != guess), guess)
+    return Series(benchmark, metric, unit, json.loads(tags), origin=group["origin"], **traits)
+
+
+def _with_context(runs: pl.DataFrame) -> pl.DataFrame:
+    """Contexts are compact JSON. Unless one holds an escape, plain searches find a value."""
+    context = pl.col("context")
+    keys = (*STRUCTURAL_KEYS, "origin")
+    given = runs.select(
+        context.str.contains("\\", literal=True).any().alias("escaped"),
+        *(context.str.contains(f'"{key}":"', literal=True).any().alias(key) for key in keys),
+    ).row(0, named=True)
+
+    def value(key: str) -> pl.Expr:
+        if not given[key]:
+            return pl.lit(None, pl.String)
+        if given["escaped"]:
+            return context.str.json_path_match(f"$.{key}")
+        return context.str.split_exact(f'"{key}":"', 1).struct[1].str.split_exact('"', 1).struct[0]
+
+    passing = f'"(?:{"|".join(map(re.escape, NOT_SETUP))})":{_TEXT},?'
+    setup = context.str.replace_all(passing, "").str.strip_chars_end(",}")
+    frame = runs.with_columns(
+        *(value(key).alias(key) for key in keys), setup=setup.hash().reinterpret(signed=True)
+    )
+    origin = pl.col("origin")
+    return frame.with_columns(pl.when(origin.is_in(["simulated", "published"])).then(origin))

@@ -7,19 +7,22 @@ from datetime import datetime, timedelta
 import numpy as np
 import polars as pl
 
-from nodegauge.analysis.conclude import relative
+from nodegauge.analysis.detectors.suspect_node import SUSPECT_GAP
+from nodegauge.analysis.numerics.levels import USUAL_SPREAD
 from nodegauge.analysis.numerics.robust import median, robust_sd
-from nodegauge.analysis.peers import FEWEST_PEERS, SMALLEST_GAP, USUAL_SPREAD
-from nodegauge.analysis.results import Series
-from nodegauge.analysis.wording import counted
+from nodegauge.analysis.observations.classes import FEWEST_PEERS
+from nodegauge.analysis.observations.series import Series
+from nodegauge.analysis.wording import counted, relative
 from nodegauge.model.explanation import Explanation, Resource, Slowest
-from nodegauge.model.finding import Evidence, Finding, MarkedFinding
+from nodegauge.model.finding import Finding, MarkedFinding
 from nodegauge.model.hostlist import natural_order
 
 # A change explains a job that ran so soon after it; later it is just how the machine is.
 CHANGE_MATTERS = timedelta(days=30)
 # A probe this near a job still says how the network or file system was.
 PROBE_REACH = timedelta(hours=6)
+# A node within so many of the fleet's spreads is not unusual.
+USUAL_SDS = 3.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,13 +64,13 @@ def explain(
     measured: Sequence[Measured],
     probes: Sequence[tuple[Series, int]],
 ) -> Explanation:
-    """`probes` counts each series' results around the time of the job."""
+    """`probes` has each shared series, and counts its results around the time of the job."""
     ranked = [found for one in measured if (found := _slowest(one))]
     score, slowest = min(ranked, key=lambda pair: pair[0], default=(0.0, None))
     seen = {node for one in measured for node in one.own["node"]}
     unmeasured = sorted(set(job.nodes) - seen, key=natural_order)
     spells = [finding for finding in touching if finding.kind == "contention"]
-    network, storage = (_resource(spells, probes, storage) for storage in (False, True))
+    network, storage = (_resource(spells, probes, which) for which in ("network", "storage"))
 
     # What held back one of its nodes held back all of it, so the largest effect comes first.
     findings = sorted(touching, key=lambda one: (one.kind == "suspect-node", one.effect))
@@ -120,21 +123,23 @@ def _slowest(measured: Measured) -> tuple[float, Slowest] | None:
         slowest = Slowest(
             own["node"][at], *names, own["value"][at], level, relative(gap), own["time"][at]
         )
-        found.append((gap / max(SMALLEST_GAP, 3.5 * max(robust_sd(fleet), USUAL_SPREAD)), slowest))
+        usual = max(SUSPECT_GAP, USUAL_SDS * max(robust_sd(fleet), USUAL_SPREAD))
+        found.append((gap / usual, slowest))
     return min(found, key=lambda pair: pair[0], default=None)
 
 
-def _on_storage(evidence: Evidence) -> bool:
-    return Series(evidence.benchmark, evidence.metric, "", "neither", evidence.tags).on_storage
-
-
 def _resource(
-    spells: Sequence[Finding], probes: Sequence[tuple[Series, int]], storage: bool
+    spells: Sequence[Finding], probes: Sequence[tuple[Series, int]], which: str
 ) -> Resource:
-    results = sum(
-        n for series, n in probes if (series.on_storage if storage else series.on_network)
-    )
-    effects = [spell.effect for spell in spells if _on_storage(spell.evidence[0]) == storage]
+    """An application's spell counts as the network's."""
+    results = sum(count for series, count in probes if series.resource == which)
+    of_storage = [(s.benchmark, s.metric, s.tags) for s, _ in probes if s.resource == "storage"]
+    effects = [
+        spell.effect
+        for spell in spells
+        for lead in spell.evidence[:1]
+        if ((lead.benchmark, lead.metric, lead.tags) in of_storage) == (which == "storage")
+    ]
     if effects:
         return Resource("congested", min(effects), results)
     return Resource("normal" if results else "unknown", None, results)

@@ -1,132 +1,98 @@
-"""The examination of single-node results: each detector takes out what it explains."""
+"""The examination of a class's single-node results: each detector takes out what it explains."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from nodegauge.analysis.baselines import Baselines, find_baselines
-from nodegauge.analysis.changes import UNEQUAL_SHARE, find_changes
-from nodegauge.analysis.noisy_nodes import find_noisy_nodes
-from nodegauge.analysis.numerics.robust import Floats, median
-from nodegauge.analysis.page_conflicts import blame_boot, boots, find_conflicts
-from nodegauge.analysis.panel import (
-    Panel,
-    Replacements,
-    build_panel,
-    whole_nodes,
-    without_part_offsets,
-)
-from nodegauge.analysis.results import DAY, Results, Series
-from nodegauge.analysis.signals import Report, Signal
-from nodegauge.analysis.slow_nodes import SlowNodes
-from nodegauge.analysis.splits import find_splits
+from nodegauge.analysis.detectors import page_conflicts
+from nodegauge.analysis.detectors.change.fleet import find_changes, with_stragglers, without_earlier
+from nodegauge.analysis.detectors.noisy_node import find_noisy_nodes
+from nodegauge.analysis.detectors.slow_node.cores import Cores, find_slow_cores
+from nodegauge.analysis.detectors.slow_node.episodes import Episodes
+from nodegauge.analysis.detectors.split import ended_by, find_splits
+from nodegauge.analysis.detectors.suspect_node import SUSPECT_GAP, Bands, find_bands, find_suspects
+from nodegauge.analysis.numerics.levels import healthy_among
+from nodegauge.analysis.numerics.robust import median
+from nodegauge.analysis.observations.classes import FEWEST_PEERS
+from nodegauge.analysis.observations.panel import Panel, build_panel, whole_nodes
+from nodegauge.analysis.observations.references import FEWEST_ALONE, find_references, is_weather
+from nodegauge.analysis.observations.results import DAY, Results
+from nodegauge.analysis.observations.series import Series
+from nodegauge.analysis.observations.standings import RECENT, Ledger, recent_levels
+from nodegauge.analysis.signals import Setting, Signal
 
-# A bad result that nobody followed up for so long is no longer news.
-SUSPICION_LASTS = 30 * DAY
-# A node without peers is judged once it has this many results.
-FEWEST_ALONE = 4
-# The correction for uptime is not exact, so smaller changes may be its error.
-SMALLEST_CHANGE_AMONG_CONFLICTS = 0.025
+# A bad result that nobody followed up for this long, and so many paces, is no longer news.
+SUSPICION_LASTS, SUSPICION_PACES = 30 * DAY, 4
+# The clocks of this share of the nodes may be far ahead.
+WRONG_CLOCKS = 0.02
 
 
-def examine_fleet(
+def examine_class(
     series: Series,
     rows: Results,
-    speed: Floats,
+    lagging: Results,
     earlier: Sequence[Signal],
-    replaced: Replacements,
-    report: Report,
-) -> None:
-    """`earlier` are the signals that the window before this one carried over."""
-    panel = everything = without_part_offsets(build_panel(rows, speed, replaced))
-    if conflicts := find_conflicts(series, panel):
-        report.signals += [conflicts.signal] if conflicts.signal else []
-        _note_conflicts(everything, report)
+    setting: Setting,
+    ledger: Ledger,
+) -> list[Signal]:
+    """`lagging` are the cores that stayed behind the typical ones in `rows`."""
+    spacing, signals = setting.policy.spacing, []
+    panel = whole = build_panel(series, rows, series.speed(rows.value), setting.replaced, spacing)
+    if conflicts := page_conflicts.find_conflicts(series, panel):
+        signals += [conflicts.signal] if conflicts.signal else []
+        _note_conflicts(whole, ledger)
         if not len(conflicts.rows):
-            return
-        panel = build_panel(conflicts.rows, conflicts.speed, replaced)
-    changes, panel = find_changes(_without_group_changes(panel, earlier))
-
+            return signals
+        panel = build_panel(series, conflicts.rows, conflicts.speed, setting.replaced, spacing)
+    changes, panel = find_changes(without_earlier(panel, earlier))
     splits, panel = find_splits(panel, {s.nodes[0] for s in earlier if s.kind == "slow-node"})
     if conflicts:
         # Unlucky boots look like a group too, so a group needs context that sets it apart.
         changes = [c for c in changes if c.everywhere or c.causes]
-        changes = [c for c in changes if abs(c.effect) > SMALLEST_CHANGE_AMONG_CONFLICTS]
+        changes = [c for c in changes if abs(c.effect) > page_conflicts.SMALLEST_CHANGE]
         splits = [split for split in splits if split.causes]
-    report.signals += [_ended_by(split, changes) for split in splits]
+    signals += [ended_by(split, changes) for split in splits]
 
-    known = len(report.signals)
+    cores = find_slow_cores(whole, lagging) if rows.scatter.any() else None
+    of_nodes = []
     has_parts = len(np.unique(panel.life)) < len(panel.counts)
     views = [(whole_nodes(panel), False), (panel, True)] if has_parts else [(panel, True)]
     for view, by_part in views:
-        baselines = find_baselines(view, _remembered(view, earlier, by_part))
-        judge = SlowNodes(view, baselines, by_part=by_part)
-        episodes = judge.episodes()
-        edges = boots(view) if episodes and series.in_cache_mode else view.bounds
+        references = find_references(view, _remembered(view, earlier, by_part))
+        judge = Episodes(view, references, by_part=by_part)
+        episodes, bands = judge.find(), find_bands(judge)
+        edges = page_conflicts.boots(view) if episodes and series.in_cache_mode else view.bounds
         explained = np.zeros(len(view.own), dtype=bool)
         for episode in episodes:
             explained[max(episode.start - 1, 0) : episode.end + 1] = True
-            signal = episode.signal if conflicts else blame_boot(series, view, episode, edges)
-            report.signals.append(
-                replace(signal, kind="noisy-node") if series.is_jitter else signal
-            )
-        stale = _present(everything) - max(SUSPICION_LASTS, 3 * everything.pace)
-        suspects = [s for s in judge.suspects() if s.through is None or s.through >= stale]
-        report.signals += _unless_retested(suspects, everything) if conflicts else suspects
+            # A drift's fellows may have been taken out of `view` as a group already.
+            drift = episode.signal
+            if drift.doubt and is_weather(whole, drift.through or 0, -drift.effect):
+                continue
+            blamed = page_conflicts.blame_boot(series, view, episode, edges)
+            of_nodes.append(episode.signal if conflicts else blamed)
+        suspects = find_suspects(judge, bands)
+        of_nodes += _unless_retested(suspects, whole) if conflicts else suspects
         if not conflicts:
-            report.signals += find_noisy_nodes(view, explained)
+            of_nodes += find_noisy_nodes(view, explained)
         if by_part and not conflicts:
-            _note_standings(series, everything, view, baselines, judge, report)
-    report.signals[known:] = _with_stragglers(changes, report.signals[known:])
+            _note_standings(series, whole, judge, bands, cores, ledger)
+    stale = _present(whole) - max(SUSPICION_LASTS, SUSPICION_PACES * whole.pace)
+    of_nodes = [
+        replace(s, kind="noisy-node")
+        if s.kind == "slow-node" and series.quantity == "jitter"
+        else s
+        for s in with_stragglers(changes, of_nodes) + (cores.signals if cores else [])
+        if s.kind != "suspect-node" or s.through is None or s.through >= stale
+    ]
+    return signals + of_nodes
 
 
 def _present(panel: Panel) -> float:
-    """The time of the last result, apart from the few of clocks that are far ahead."""
     latest = panel.time[panel.bounds[1:] - 1]
-    credible = np.quantile(latest, 0.98, method="lower") + SUSPICION_LASTS
+    credible = np.quantile(latest, 1 - WRONG_CLOCKS, method="lower") + SUSPICION_LASTS
     return float(latest[latest <= credible].max())
-
-
-def _with_stragglers(changes: list[Signal], signals: list[Signal]) -> list[Signal]:
-    """A node with few results is easily left out of its group's change, and then looks slow."""
-    for at, change in enumerate(changes):
-        start, end = (change.before or 0) - change.doubt, (change.through or 0) + change.doubt
-        stragglers = [
-            signal
-            for signal in signals
-            if signal.kind in ("slow-node", "suspect-node") and signal.against == "past"
-            if (signal.before or 0) <= end and start <= (signal.since or 0)
-            if abs(signal.effect / change.effect - 1) < UNEQUAL_SHARE
-            if not change.everywhere and signal.nodes[0] not in change.nodes
-        ]
-        nodes = sorted({*change.nodes, *(signal.nodes[0] for signal in stragglers)})
-        changes[at] = replace(change, nodes=nodes)
-        signals = [signal for signal in signals if signal not in stragglers]
-    return changes + signals
-
-
-def _without_group_changes(panel: Panel, earlier: Sequence[Signal]) -> Panel:
-    """A group's new level stays its baseline long after the change has left the window."""
-    names = panel.rows.runs.names.nodes
-    for change in earlier:
-        if change.kind == "change" and not change.everywhere:
-            members = set(change.nodes)
-            inside = np.array([names[node] in members for node in panel.nodes.tolist()])
-            since, through = change.since or 0, change.through or 0
-            done = np.interp(panel.time, [since - 1e-3, through], [0, 1])
-            panel = panel.corrected(panel.own - change.effect * done * inside[panel.unit])
-    return panel
-
-
-def _ended_by(split: Signal, changes: Sequence[Signal]) -> Signal:
-    for change in changes:
-        shared = len(set(split.nodes) & set(change.nodes))
-        undone = abs(split.effect + change.effect) < 0.4 * abs(split.effect)
-        if undone and not change.everywhere and shared > 0.7 * len(split.nodes):
-            return replace(split, until=change.since)
-    return split
 
 
 def _remembered(panel: Panel, earlier: Sequence[Signal], by_part: bool) -> dict[int, float]:
@@ -142,65 +108,51 @@ def _remembered(panel: Panel, earlier: Sequence[Signal], by_part: bool) -> dict[
     return units
 
 
-def _unless_retested(suspects: list[Signal], everything: Panel) -> list[Signal]:
+def _unless_retested(suspects: list[Signal], whole: Panel) -> list[Signal]:
     """Among fresh results a node's last may be weeks old. Keep those that are its latest of all."""
-    names = everything.rows.runs.names.nodes
-    last = everything.bounds[1:] - 1
-    latest = {
-        names[n]: everything.moment(row) for n, row in zip(everything.nodes, last, strict=True)
-    }
-    return [signal for signal in suspects if signal.through == latest[signal.nodes[0]]]
+    names = whole.rows.runs.names.nodes
+    times = whole.time[whole.bounds[1:] - 1].tolist()
+    latest = {names[node]: time for node, time in zip(whole.nodes.tolist(), times, strict=True)}
+    return [s for s in suspects if s.through is None or s.through >= latest[s.nodes[0]]]
 
 
-def _recent(panel: Panel) -> Floats:
-    """The median of each unit's last three results."""
-    if not panel.dated:
-        return panel.levels
-    last = panel.bounds[1:] - 1
-    three = panel.own[np.maximum(last[:, None] - np.arange(3), panel.bounds[:-1, None])]
-    return np.where(panel.counts < 3, panel.own[last], np.sort(three, axis=1)[:, 1])
-
-
-def _note_conflicts(panel: Panel, report: Report) -> None:
+def _note_conflicts(panel: Panel, ledger: Ledger) -> None:
     """Where boots decide the result there is a standing, but no band that a check could use."""
-    deviation = _recent(panel) - median(_recent(panel))
-    unknown = np.full(len(deviation), np.nan)
-    tolerance = np.full(len(deviation), max(float(np.ptp(deviation)), 0.05))
-    _note(panel, np.arange(len(deviation)), (deviation, tolerance, unknown, unknown), report)
+    recent, _ = recent_levels(panel, panel.own)
+    deviation, every = recent - median(recent), np.ones(len(recent))
+    tolerance = every * max(float(np.ptp(deviation)), SUSPECT_GAP)
+    peers = every * (panel.fleet_size - 1)
+    ledger.note_units(panel, every > 0, deviation=deviation, tolerance=tolerance, peers=peers)
 
 
 def _note_standings(
-    series: Series, actual: Panel, panel: Panel, base: Baselines, judge: SlowNodes, report: Report
+    series: Series, whole: Panel, judge: Episodes, bands: Bands, cores: Cores | None, ledger: Ledger
 ) -> None:
-    """`actual` is the panel before changes and splits were taken out of it."""
-    recent = _recent(actual)
-    expected, lowest, _ = judge.bands()
+    """`whole` is the panel before changes and splits were taken out of it."""
+    panel, known = judge.panel, judge.references
+    recent, best = recent_levels(whole, whole.own)
     last = panel.bounds[1:] - 1
-    now = actual.own[last] - panel.own[last] + median(panel.common[-3:])
-    expected, lowest = series.value(expected + now), series.value(lowest + now)
-    if panel.rows.part.any():
-        expected = lowest = np.full(len(last), np.nan)
-    deviation = recent - (median(recent) if base.peers else base.level[last])
-    limit = float(base.peer_limit(panel.sd, 3)) if base.peers else max(5 * panel.sd, 0.05)
-    judged = np.flatnonzero((base.peers is not None) | (panel.counts >= FEWEST_ALONE) & panel.dated)
-    _note(panel, judged, (deviation, np.full(len(last), limit), expected, lowest), report)
-
-
-def _note(panel: Panel, units: np.ndarray, columns: tuple[Floats, ...], report: Report) -> None:
-    """Each node stands as its worst part, since its hardware was last replaced."""
-    life = panel.life[panel.bounds[:-1]]
-    newest = np.zeros(int(panel.nodes.max()) + 1, np.int64)
-    np.maximum.at(newest, panel.nodes, life)
-    units = units[life[units] == newest[panel.nodes[units]]]
-    units = units[np.argsort(columns[0][units], kind="stable")]
-    units = units[np.unique(panel.nodes[units], return_index=True)[1]]
-    deviation, tolerance, expected, limit = (column[units].tolist() for column in columns)
-    standings = report.standings
-    standings.nodes.extend(panel.rows.node_names(panel.nodes[units]))
-    standings.deviation.extend(deviation)
-    standings.tolerance.extend(tolerance)
-    standings.expected.extend(value if math.isfinite(value) else None for value in expected)
-    standings.limit.extend(value if math.isfinite(value) else None for value in limit)
-    times = panel.time[panel.bounds[units + 1] - 1].tolist()
-    standings.time.extend(times if panel.dated else [None] * len(units))
-    report.judged |= len(units) > 0
+    common = whole.common[whole.period[last]]
+    now = whole.own[last] - panel.own[last] + median(whole.common[-RECENT:])
+    reference = known.level[last]
+    tolerance = np.maximum(bands.expected - bands.lowest, SUSPECT_GAP)
+    if known.peers:
+        reference = np.full(len(last), healthy_among(recent, panel.sd).centre)
+        tolerance = np.maximum(known.peer_limit(panel.sd, np.full(len(last), RECENT)), SUSPECT_GAP)
+    lowest = bands.lowest + now - (cores.tolerance if cores else 0)
+    # One band serves all parts of a node, so it is that of the part with the lowest.
+    order = np.lexsort((lowest, -panel.life[last], panel.nodes))
+    banded = order[np.searchsorted(panel.nodes[order], panel.nodes)]
+    ledger.note_units(
+        panel,
+        (known.peers is not None) | ((panel.counts >= FEWEST_ALONE) & panel.dated),
+        deviation=recent - reference + (cores.lags if cores else 0),
+        lasting=best - reference
+        if panel.fleet_size >= FEWEST_PEERS
+        else np.full(len(last), np.nan),
+        tolerance=tolerance,
+        speed=recent + common,
+        expected=series.value(bands.expected + now)[banded],
+        limit=series.value(lowest)[banded],
+        peers=np.full(len(last), (panel.fleet_size - 1.0) * (known.peers is not None)),
+    )

@@ -5,10 +5,12 @@ from collections.abc import Hashable, Sequence
 from datetime import timedelta
 
 from nodegauge.model.finding import Finding
+from nodegauge.model.kinds import KINDS
 from nodegauge.model.times import EARLIEST, LATEST
 
 # The date of a change may move by this much as more results come in.
 CHANGE_SLACK = timedelta(days=10)
+_OF_GROUPS = ("change", "split", "slow-group")
 
 
 def match(old: Sequence[Finding], new: Sequence[Finding]) -> list[int | None]:
@@ -32,11 +34,13 @@ def match(old: Sequence[Finding], new: Sequence[Finding]) -> list[int | None]:
 
 
 def _subject(finding: Finding) -> Hashable:
-    """A suspect that is confirmed stays the same finding."""
+    """A suspect that is confirmed stays the same finding, as does a group whose loss grows."""
     if finding.kind in ("slow-node", "suspect-node") and len(finding.nodes) == 1:
         return "slow-node", finding.nodes[0]
-    if finding.kind in ("noisy-node", "slow-nic"):
+    if KINDS[finding.kind].of_one_node and len(finding.nodes) == 1:
         return finding.kind, finding.nodes[0]
+    if finding.kind in _OF_GROUPS:
+        return "group"
     return finding.kind, finding.switch
 
 
@@ -58,9 +62,10 @@ def _continues(old: Finding, new: Finding) -> bool:
             return False
     if new.kind == "change" and abs(old_since - new_since) > CHANGE_SLACK:
         return False
-    if new.kind in ("change", "split") and old.nodes and new.nodes:
-        return not set(old.nodes).isdisjoint(new.nodes)
-    return True
+    if new.kind in _OF_GROUPS and old.nodes and new.nodes:
+        related = {old.kind, new.kind} != {"change", "split"}
+        return related and not set(old.nodes).isdisjoint(new.nodes)
+    return new.kind not in _OF_GROUPS or old.kind == new.kind
 
 
 def _distance(old: Finding, new: Finding) -> tuple[bool, timedelta]:

@@ -3,11 +3,26 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from nodegauge.model.finding import Cause, Kind
+import polars as pl
 
-# The log odds that an accusation must reach on a machine with one series: 1 in 6,600. That is
-# half of the budget of one false finding per 3,000 nodes; the other half is for a wrong model.
-NEEDED_STRENGTH = 8.8
+from nodegauge.analysis.observations.results import Replacements
+from nodegauge.analysis.observations.sensors import Sensors
+from nodegauge.analysis.observations.standings import STANDINGS
+from nodegauge.model.finding import Cause, SensorReading
+from nodegauge.model.kinds import Kind
+from nodegauge.model.verdict import Policy
+
+# The strength of a signal that its own detector has decided on.
+CERTAIN = 100.0
+
+
+@dataclass(frozen=True, slots=True)
+class Setting:
+    """What is known of a machine beside the series at hand."""
+
+    policy: Policy = field(default_factory=Policy)
+    replaced: Replacements = field(default_factory=dict)
+    sensors: Sensors = field(default_factory=Sensors)
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,41 +35,48 @@ class Signal:
     since: float | None = None
     until: float | None = None
     before: float | None = None  # the last result before it began, if one was seen
-    through: float | None = None  # when a gradual change was complete; a suspect's last result
+    through: float | None = None  # its last bad result; when a gradual change was complete
     doubt: float = 0.0  # how far off the date of a change may be
-    strength: float = 100.0  # the log odds against chance, for accusations of single nodes
+    strength: float = CERTAIN  # the log odds against chance, for accusations of single nodes
+    occasions: int = 0  # that show it, for accusations of single nodes
     causes: list[Cause] = field(default_factory=list)
+    sensors: list[SensorReading] = field(default_factory=list)
     part: str = ""
     of_parts: int = 1  # how many parts of the node were judged
     switch: str | None = None
-    cpu: str = ""
+    rack: str | None = None
+    node_class: str = ""
     against: Literal["peers", "past"] = "peers"
     peers: int = 0
     reference: float | None = None  # a slow node's own healthy level, relative to its peers
-    everywhere: bool = False  # a change that reached all nodes of its `cpu`
+    everywhere: bool = False  # a change that reached its whole class
+    void: bool = False  # its results are 0
+    replaced: bool = False  # it ended with a replacement, and not with a good result
     reboot_interval: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Standings:
-    """Each judged node of a series now: parallel lists, which are compact to store.
+class Call:
+    """What the policy made of a node's result at `time`, knowing only the results up to then."""
 
-    `deviation` is from its peers, as a difference of log speeds; `tolerance` is how far below
-    them is still normal. `expected` and `limit` are values, and bound its next result.
-    """
-
-    nodes: list[str] = field(default_factory=list)
-    deviation: list[float] = field(default_factory=list)
-    tolerance: list[float] = field(default_factory=list)
-    expected: list[float | None] = field(default_factory=list)
-    limit: list[float | None] = field(default_factory=list)
-    time: list[float | None] = field(default_factory=list)
+    node: str
+    time: float
+    state: Literal["drain", "repaired", "clear"]
+    since: float = 0.0
+    effect: float = 0.0
+    occasions: int = 0
+    peers: int = 0
+    paired: bool = False
 
 
 @dataclass(slots=True)
 class Report:
-    """What detectors add to. `judged` says that there was enough data to find something."""
+    """What detectors add to. `probed` is when a probe with enough results last ran, and its pace.
+
+    `calls` hold each node's drain, if it stands, and its latest repair.
+    """
 
     signals: list[Signal] = field(default_factory=list)
-    standings: Standings = field(default_factory=Standings)
-    judged: bool = False
+    standings: pl.DataFrame = field(default_factory=STANDINGS.to_frame)
+    calls: list[Call] = field(default_factory=list)
+    probed: tuple[float, float] | None = None

@@ -17,15 +17,10 @@ def _listed(nodes: Sequence[str]) -> str:
     return text if len(text) <= _LISTED_CHARACTERS else text[:_LISTED_CHARACTERS] + "..."
 
 
-def _deeds(finding_id: str, remedies: Sequence[Remedy]) -> Iterator[str]:
-    groups: dict[str, list[str]] = {}
-    for remedy in remedies:
-        if remedy.finding == finding_id and remedy.state in ("requested", "held"):
-            deed = "Being drained" if remedy.kind == "drain" else "To be rebooted when idle"
-            groups.setdefault(deed, []).append(remedy.node)
-        elif remedy.finding == finding_id and remedy.state == "withheld":
-            groups.setdefault(f"No {remedy.kind} ({remedy.note})", []).append(remedy.node)
-    return (f"{deed}: {_listed(nodes)}" for deed, nodes in groups.items())
+def _deed(remedy: Remedy) -> str | None:
+    if remedy.state in ("requested", "held"):
+        return "Being drained" if remedy.kind == "drain" else "To be rebooted when idle"
+    return f"No {remedy.kind} ({remedy.note})" if remedy.state == "withheld" else None
 
 
 def _concerning(view: Overview, findings: Sequence[OpenFinding]) -> list[OpenFinding]:
@@ -41,10 +36,23 @@ def of_findings(
     for found in findings:
         finding = found.finding
         news = found.id in concerning and finding.kind != "suspect-node" and not found.muted
-        text = "\n".join([finding.advice, *_deeds(found.id, remedies)])
+        news = news and not view.campaign.finished_at
+        reboots: dict[str, list[str]] = {}
+        drains = []
+        for remedy in remedies:
+            if remedy.finding != found.id or not (deed := _deed(remedy)):
+                continue
+            if remedy.kind == "reboot":
+                reboots.setdefault(deed, []).append(remedy.node)
+            else:
+                drains.append((f"drain {remedy.id} {deed}", f"{deed}: {remedy.node}"))
+        deeds = [f"{deed}: {_listed(nodes)}" for deed, nodes in reboots.items()]
         yield Notice(
-            f"finding {found.id}", finding.summary, text, news and not view.campaign.finished_at
+            f"finding {found.id}", finding.summary, "\n".join([finding.advice, *deeds]), news
         )
+        # A drain takes more occasions than its finding, so it comes later and is news of its own.
+        for key, subject in drains:
+            yield Notice(key, subject, f"{finding.summary}\n{finding.advice}", news, lasts=False)
 
 
 def still_open(findings: Sequence[OpenFinding]) -> Iterator[Notice]:

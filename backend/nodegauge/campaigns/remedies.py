@@ -1,4 +1,4 @@
-"""Closing the loop: which nodes to drain, reboot and resume, given the findings.
+"""Closing the loop: which nodes to drain, reboot and resume, given verdicts and findings.
 
 These rules can take nodes out of service, so each doubt is settled by doing nothing.
 """
@@ -11,11 +11,12 @@ from datetime import datetime, timedelta
 from nodegauge.campaigns.spec import Remedies
 from nodegauge.model.campaign import Remedy, RemedyKind, RemedyState, SchedulerNode
 from nodegauge.model.finding import Finding
+from nodegauge.model.kinds import KINDS
 from nodegauge.model.times import EARLIEST
+from nodegauge.model.verdict import Policy, Verdict
 
-# Only what is wrong with one node alone. A change, a split, a switch or contention never is.
-DRAINED_FOR = ("slow-node", "slow-nic")
-_DOUBTS = (*DRAINED_FOR, "suspect-node")
+_DOUBTS = ("suspect-node", *(kind for kind, its in KINDS.items() if its.remedy == "drain"))
+_CALLED_OFF = "the {} is no longer called for"
 # A reboot that did not help for a day will not help the second time either.
 REBOOT_PAUSE = timedelta(days=1)
 # PBS keeps 79 characters of a node's comment.
@@ -51,6 +52,12 @@ class Machine:
     remedies: Sequence[Remedy]  # oldest first
     permitted: frozenset[str]  # the kinds of remedy that an agent's config allows
     passed_at: Mapping[str, datetime]  # a node's latest test, if it passed and has been judged
+    verdicts: Mapping[str, Verdict]
+    policy: Policy
+
+    def calls_for(self, kind: RemedyKind, node: str) -> bool:
+        """A finding is never enough for a drain."""
+        return kind != "drain" or (node in self.verdicts and self.verdicts[node].verdict == "drain")
 
 
 def reason_for(finding: Finding, now: datetime) -> str:
@@ -98,13 +105,14 @@ def follow_up(
             continue
         holds = (remedy.finding, remedy.node) in accused
         allowed = getattr(settings, remedy.kind) and not settings.dry_run
+        allowed = allowed and machine.calls_for(remedy.kind, remedy.node)
         node, recent = machine.nodes.get(remedy.node), now - remedy.changed_at < REBOOT_PAUSE
         forgotten = remedy.state == "overridden" and not recent and not is_ours(remedy, node)
         if remedy.state == "requested" and is_ours(remedy, node):
             yield _moved(remedy, "held", "it bears our reason")
         elif remedy.state == "requested" and not (holds and allowed):
             # Not "closed": an agent may be draining it this moment, and then we take it back on.
-            yield _moved(remedy, "overridden", f"the {remedy.kind} is no longer called for")
+            yield _moved(remedy, "overridden", _CALLED_OFF.format(remedy.kind))
         elif (remedy.state == "withheld" or forgotten) and not holds:
             yield _moved(remedy, "closed", "its finding has ended")
         elif remedy.kind == "reboot":
@@ -142,7 +150,7 @@ def _counts(remedy: Remedy) -> bool:
 def begin(
     campaign_id: int, settings: Remedies, chosen: set[str], machine: Machine, now: datetime
 ) -> Iterator[Change]:
-    """Remedies for confirmed findings on the `chosen` nodes, the worst first."""
+    """Remedies for the findings on the `chosen` nodes, the worst first."""
     # What another campaign withheld is its own affair; what a person overrode binds them all.
     latest = {
         (remedy.finding, remedy.node): remedy
@@ -156,15 +164,20 @@ def begin(
         if remedy.kind == "reboot" and remedy.state == "closed"
     }
     for found in sorted(machine.findings, key=lambda found: found.finding.effect):
-        kind: RemedyKind = "reboot" if found.finding.kind == "page-conflicts" else "drain"
-        curable = kind == "reboot" or found.finding.kind in DRAINED_FOR
-        if found.muted or not curable or not getattr(settings, kind):
+        kind = KINDS[found.finding.kind].remedy
+        if found.muted or not kind or not getattr(settings, kind):
             continue
         for name in found.finding.nodes:
             earlier = latest.get((found.id, name))
             if name not in chosen or name not in machine.nodes or name in out:
                 continue
-            if earlier and earlier.state == "overridden":
+            if not machine.calls_for(kind, name):
+                continue
+            if (
+                earlier
+                and earlier.state == "overridden"
+                and earlier.note != _CALLED_OFF.format(kind)
+            ):
                 continue  # a person has decided, or the scheduler refused
             if kind == "reboot" and now - rebooted.get(name, EARLIEST) < REBOOT_PAUSE:
                 continue

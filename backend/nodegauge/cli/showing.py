@@ -6,6 +6,10 @@ import textwrap
 from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
+from nodegauge.model.hostlist import compress
+
+_LONGEST_HOSTLIST = 400
+
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
@@ -51,3 +55,12 @@ def show_findings(findings: Sequence[Mapping[str, Any]]) -> None:
             for line in textwrap.wrap(printable(text), width, break_on_hyphens=False):
                 print(start + line)
                 start = " " * len(heading)
+
+
+def show_verdicts(verdicts: Sequence[Mapping[str, Any]]) -> None:
+    """The nodes that are not good, as a hostlist for each verdict."""
+    for name in ("drain", "watch", "unknown"):
+        if nodes := [one["node"] for one in verdicts if one["verdict"] == name]:
+            listed = compress(nodes)
+            short = len(listed) <= _LONGEST_HOSTLIST
+            print(printable(f"{name + ':':9}{listed if short else counted(len(nodes), 'node')}"))

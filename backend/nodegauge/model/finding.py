@@ -5,18 +5,8 @@ from datetime import datetime
 from typing import Literal
 
 from nodegauge.model.catalogue import Series
+from nodegauge.model.kinds import Kind
 
-Kind = Literal[
-    "slow-node",
-    "suspect-node",
-    "noisy-node",
-    "page-conflicts",
-    "split",
-    "slow-nic",
-    "slow-switch",
-    "change",
-    "contention",
-]
 EventKind = Literal["maintenance", "replacement"]
 
 
@@ -45,6 +35,17 @@ class Evidence:
 
 
 @dataclass(frozen=True, slots=True)
+class SensorReading:
+    """A sensor of a finding's nodes at their latest bad results, and of the others then."""
+
+    benchmark: str
+    metric: str
+    unit: str
+    value: float
+    peers: float | None
+
+
+@dataclass(frozen=True, slots=True)
 class Finding:
     """One fault. `effect` is relative and negative means worse; `until` is None while it holds."""
 
@@ -62,6 +63,8 @@ class Finding:
     parts: list[str] = field(default_factory=list)  # "device 2", if not the whole node is at fault
     importance: float = 0.0  # only for ordering: more comes first
     origin: str | None = None  # "simulated" or "published", if its results are
+    rack: str | None = None  # if its nodes fill one
+    sensors: list[SensorReading] = field(default_factory=list)
 
     def shows_in(self, series: Series) -> bool:
         return any(evidence.is_of(series) for evidence in self.evidence)
@@ -113,7 +116,10 @@ class Exclusion:
 
 @dataclass(frozen=True, slots=True)
 class Assessment:
-    """Whether a machine is well, or whether nobody can tell yet."""
+    """Whether a machine is well, or whether nobody can tell yet.
+
+    `open_findings` leaves out the muted ones. `verdicts` counts the nodes that have each.
+    """
 
     machine: str
     state: Literal["attention", "healthy", "too-little-data", "pending"]
@@ -121,6 +127,9 @@ class Assessment:
     nodes_seen: int
     nodes_judged: int
     open_findings: int
+    muted_findings: int = 0
+    verdicts: dict[str, int] = field(default_factory=dict)
+    failed_series: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,3 +143,13 @@ class Standing:
     tags: dict[str, str]
     deviation: float
     time: datetime | None
+
+
+@dataclass(frozen=True, slots=True)
+class Coverage:
+    """How much of a machine was judged. `probed_until` is None if no probe could be."""
+
+    nodes_seen: int
+    nodes_judged: int
+    probed_until: datetime | None = None  # the probes count as recent up to then
+    failed_series: list[str] = field(default_factory=list)

@@ -12,6 +12,8 @@ CONTEXT_PREFIX = "context."
 CONTEXT_KEYS = frozenset(
     ["job", "boot_id", "uptime", "cpu", "cpu_frequency", "kernel", "bios", "microcode", "mpi"]
 ) | frozenset(["compiler", "switch", "rack", "peer", "socket", "device", "core"])
+# Context too, though written with the prefix: that spelling is part of an upload's digest.
+_ALSO_CONTEXT = frozenset(["busy", "memory_size"])
 
 # These come in powers of two, so "2MB" means 2 MiB there. A working set of "7.5GB" is decimal.
 _BINARY_SIZES = frozenset(
@@ -86,7 +88,7 @@ def checked_text(text: str, what: str, longest: int = limits.NAME_CHARACTERS) ->
 def spell_key(key: str) -> tuple[str, bool]:
     """A key's one spelling, and whether it is context: `Boot ID` gives ("boot_id", True)."""
     name = re.sub(r"[\s-]+", "_", checked_text(key, "the key").lower())
-    is_context = name in CONTEXT_KEYS or name.startswith(CONTEXT_PREFIX)
+    is_context = name in CONTEXT_KEYS | _ALSO_CONTEXT or name.startswith(CONTEXT_PREFIX)
     name = name.removeprefix(CONTEXT_PREFIX)
     if not name:
         raise Refused("a tag has no name; write it as KEY=VALUE")

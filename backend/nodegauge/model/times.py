@@ -34,6 +34,11 @@ def time_text(time: datetime) -> str:
     return time.astimezone(UTC).isoformat().replace("+00:00", "Z")
 
 
+def day_text(time: datetime) -> str:
+    utc = time.astimezone(UTC)
+    return f"{utc.day} {utc:%B %Y}"
+
+
 def read_duration(text: str) -> timedelta:
     """A positive duration such as `90s`, `15m`, `12h`, `7d`, `2w` or `1y`."""
     match = re.fullmatch(r"(\d{1,9}(?:\.\d{1,6})?) ?(s|min|m|h|d|w|y)", text.strip().lower())
@@ -41,3 +46,9 @@ def read_duration(text: str) -> timedelta:
     if not 0 < seconds <= 100 * _SECONDS["y"]:
         raise Refused(f"{quoted(text)} is not a duration up to 100y; write it like 15m, 12h or 7d")
     return timedelta(seconds=seconds)
+
+
+def span_text(seconds: float) -> str:
+    """A duration as `read_duration` takes it."""
+    unit = next((one for one in "dhm" if seconds % _SECONDS[one] == 0), "s")
+    return f"{seconds / _SECONDS[unit]:g}{unit}"

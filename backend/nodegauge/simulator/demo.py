@@ -49,6 +49,7 @@ def _cluster(now: datetime) -> Machine:
     fleet.update("microcode", "0x2c", 30, rollout=3)
     fleet.change(-0.025, 84, rollout=7, bound="compute", cause=("kernel", "6.1.0"))
     fleet.busy(0.003)
+    fleet.runaway(333, -0.35, 132)
     fleet.measure(_kernels(2.05e11, 2.6e12, 2.4e9, 8.5e-8))
 
     pairs = Pairs(machine, sweeps=10, peers=4, noise=Noise(run=0.008))
@@ -122,6 +123,7 @@ def _accelerated(now: datetime) -> Machine:
     devices = Fleet(machine, 3, Noise(node=0.008, run=0.003), parts=("device", 4))
     devices.label("cpu", "Simulated 32-core")
     devices.slow(20, -0.16, 55, bound="memory", part=2)
+    devices.lose_together(range(32, 64), -0.17, 70, "compute")
     devices.measure(
         [
             Kernel("offload", "triad", "B/s", 1.4e12, "memory"),

@@ -175,6 +175,19 @@ class Fleet:
         self._hit(-0.25, rows, None)
         self.label("context.busy", "true", rows)
 
+    def runaway(self, node: int, effect: float, since: float) -> None:
+        rows = self.rows([node], since)
+        self._hit(effect, rows, None)
+        self.label("context.busy", "true", rows)
+        self.machine.plant("busy-node", [node], (self.day[rows].min(), math.inf), effect)
+
+    def lose_together(
+        self, nodes: Nodes, effect: float, since: float, bound: Resource | None = None
+    ) -> None:
+        """A large loss that a rack, or many nodes, take at once."""
+        self._hit(effect, self.rows(nodes, since), bound)
+        self.machine.plant("slow-group", nodes, (since, math.inf), effect)
+
     def measure(self, kernels: Sequence[Kernel]) -> None:
         machine, rng, noise = self.machine, self.machine.rng, self.noise
         runs = len(self.node) // self.width

@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from nodegauge.analysis.numerics.robust import Floats, Ints
-from nodegauge.model.finding import Kind
+from nodegauge.model.kinds import Kind
 
 DAY = 86400
 

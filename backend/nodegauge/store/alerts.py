@@ -49,6 +49,11 @@ def reconcile(
         if (row.channel, row.address) in notices:  # else nobody is to be told there any more
             what = {"subject": row.subject, "text": "", "ends": True, "open": False}
             rows.append(shared | where | what)
+    if once := [notice.key for some in notices.values() for notice in some if not notice.lasts]:
+        earlier = select(alerts.c.channel, alerts.c.address, alerts.c.key).where(
+            alerts.c.machine_id == machine_id, among(alerts.c.key, once)
+        )
+        told.update(connection.execute(earlier).tuples())
     for (channel, address), some in notices.items():
         for notice in some:
             if notice.news and (channel, address, notice.key) not in told:

@@ -54,8 +54,13 @@ def _announce_event(connection: Connection, machine: int, event: Event) -> None:
     if event.kind == "replacement":
         _announce(connection, own, event.time, "findings")
     else:
-        # It only names causes, so the least that makes the judge conclude again will do.
-        _announce(connection, own.limit(1), LATEST, "findings")
+        conclude_again(connection, machine)
+
+
+def conclude_again(connection: Connection, machine: int) -> None:
+    """For what changes no examination: the least that wakes the judge for this machine."""
+    own = select(series.c.id).where(series.c.machine_id == machine)
+    _announce(connection, own.limit(1), LATEST, "findings")
 
 
 def list_events(connection: Connection, machine: str | None) -> list[StoredEvent]:

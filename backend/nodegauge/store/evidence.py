@@ -11,6 +11,7 @@ from pydantic_core import from_json
 from sqlalchemy import Connection
 
 from nodegauge.store.database import driver
+from nodegauge.store.ingest import copy_text
 
 _RUNS_PER_QUERY = 50_000
 # Right after an import the planner knows nothing of the tables, and may join them row by row.
@@ -22,28 +23,78 @@ _UNDATED = """(EXISTS (SELECT FROM runs WHERE NOT dated ORDER BY id OFFSET 0) AN
 _WANTED = "unnest({}::int8[]) AS w (id), LATERAL (SELECT * FROM runs WHERE id = w.id LIMIT 1) r"
 
 
-def _packed(connection: Connection, rows: str, *parameters: object) -> pl.DataFrame:
-    """Rows come as one string of bytes, which is ten times quicker than a tuple for each."""
-    query = f"SELECT string_agg(int8send(run_id) || float8send(value), '') FROM ({rows}) m"
+def _packed(
+    connection: Connection, rows: str, *parameters: object, more: Sequence[str] = ()
+) -> pl.DataFrame:
+    """`run`, `value`, and `scatter` and `lag`, which are 0 unless they are among `more`.
+
+    Rows come as one string of bytes, which is ten times quicker than a tuple for each.
+    """
+    sent = " || ".join(f"float8send({name})" for name in ("value", *more))
+    query = f"SELECT string_agg(int8send(run_id) || {sent}, '') FROM ({rows}) m"
     found = driver(connection).execute(query.encode(), parameters, binary=True).fetchone()
-    packed = np.frombuffer((found and found[0]) or b"", [("run", ">i8"), ("value", ">f8")])
-    return pl.DataFrame(
-        {"run": packed["run"].astype(np.int64), "value": packed["value"].astype(np.float64)}
-    )
+    layout = [("run", ">i8"), *((name, ">f8") for name in ("value", *more))]
+    packed = np.frombuffer((found and found[0]) or b"", layout)
+    columns = {name: packed[name].astype(kind[1:]) for name, kind in layout}
+    return pl.DataFrame(dict.fromkeys(("scatter", "lag"), np.zeros(len(packed))) | columns)
 
 
-def dated(connection: Connection, series_id: int, start: datetime, count: int) -> pl.DataFrame:
-    """`run` and `value` of the first results from a time on, with all that tie with the last."""
+def dated(
+    connection: Connection, series_id: int, since: datetime, until: datetime, count: int
+) -> pl.DataFrame:
+    """The first so many results within these times, with all that tie with the last."""
     rows = f"""SELECT run_id, value FROM measurements m
-        WHERE series_id = %s AND time >= %s AND {_INCLUDED} AND NOT {_UNDATED}
+        WHERE series_id = %s AND time BETWEEN %s AND %s AND {_INCLUDED} AND NOT {_UNDATED}
         ORDER BY time FETCH FIRST %s ROWS WITH TIES"""
-    return _packed(connection, rows, series_id, start, count)
+    return _packed(connection, rows, series_id, since, until, count)
 
 
 def undated(connection: Connection, series_id: int) -> pl.DataFrame:
     rows = f"""SELECT run_id, value FROM measurements m
         WHERE series_id = %s AND {_INCLUDED} AND {_UNDATED}"""
     return _packed(connection, rows, series_id)
+
+
+def is_reduced(connection: Connection, series_id: int) -> bool:
+    query = b"SELECT FROM reduced_results WHERE series_id = %s ORDER BY time LIMIT 1"
+    return driver(connection).execute(query, (series_id,)).rowcount > 0
+
+
+def reduced(connection: Connection, series_id: int, since: datetime, count: int) -> pl.DataFrame:
+    """As `dated`."""
+    rows = """SELECT * FROM reduced_results WHERE series_id = %s AND time >= %s
+        ORDER BY time FETCH FIRST %s ROWS WITH TIES"""
+    return _packed(connection, rows, series_id, since, count, more=("scatter", "lag"))
+
+
+def drop_reduced(connection: Connection, series_id: int, since: datetime, until: datetime) -> None:
+    query = b"DELETE FROM reduced_results WHERE series_id = %s AND time BETWEEN %s AND %s"
+    driver(connection).execute(query, (series_id, since, until))
+
+
+def add_reduced(connection: Connection, series_id: int, rows: pl.DataFrame) -> None:
+    copy_text(connection, "reduced_results", rows.with_columns(series_id=series_id))
+
+
+def has_many_at_once(
+    connection: Connection, series_id: int, since: datetime, until: datetime, most: int
+) -> bool:
+    """Whether some node has more than `most` results at one moment within these times."""
+    query = b"""SELECT FROM measurements WHERE series_id = %s AND time BETWEEN %s AND %s
+        GROUP BY time, node_id HAVING count(*) > %s LIMIT 1"""
+    return driver(connection).execute(query, (series_id, since, until, most)).rowcount > 0
+
+
+def readings(connection: Connection, series_id: int, since: float, until: float) -> pl.DataFrame:
+    """`node`, `time` and `value` of a sensor. Times are seconds, and `until` is not included."""
+    query = f"""SELECT (SELECT name FROM nodes WHERE id = m.node_id),
+            extract(epoch FROM time)::float8, value
+        FROM measurements m WHERE series_id = %s AND time >= to_timestamp(%s)
+            AND time < to_timestamp(%s) AND {_INCLUDED} AND NOT {_UNDATED}"""
+    rows = driver(connection).execute(query.encode(), (series_id, since, until)).fetchall()
+    return pl.DataFrame(
+        rows, {"node": pl.String, "time": pl.Float64, "value": pl.Float64}, orient="row"
+    )
 
 
 def has_undated(connection: Connection, series_id: int, since: datetime, until: datetime) -> bool:
@@ -56,13 +107,22 @@ def _array(ids: NDArray[np.int64]) -> str:
     return "{" + ",".join(map(str, ids.tolist())) + "}"
 
 
-def runs(connection: Connection, ids: NDArray[np.int64], keys: Sequence[str]) -> pl.DataFrame:
-    """`id`, `time` (microseconds; null if undated), `node` and these context keys of each run."""
-    schema = pl.Schema(
-        {"id": pl.Int64(), "time": pl.Int64(), **dict.fromkeys(["node", *keys], pl.String())}
-    )
+def runs(
+    connection: Connection,
+    ids: NDArray[np.int64],
+    keys: Sequence[str],
+    not_setup: Sequence[str] | None,
+) -> pl.DataFrame:
+    """`id`, `time` (microseconds; null if undated), `node` and these context keys of each run.
+
+    `setup` stands for its context without the keys `not_setup`, or is 0 if those are None.
+    """
+    numbers = dict.fromkeys(["id", "setup", "time"], pl.Int64())
+    schema = pl.Schema({**numbers, **dict.fromkeys(["node", *keys], pl.String())})
+    setup = sql.SQL("jsonb_hash_extended(r.context - {}::text[], 1)").format(list(not_setup or ()))
     columns = [
         sql.SQL("r.id"),
+        sql.SQL("0") if not_setup is None else setup,
         sql.SQL("CASE WHEN dated THEN (extract(epoch FROM time) * 1000000)::int8 END"),
         sql.SQL("(SELECT name FROM nodes WHERE id = r.node_id)"),
         *(sql.SQL("r.context ->> {}").format(key) for key in keys),

@@ -23,7 +23,8 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY
 
-from nodegauge.model.finding import Finding, Kind
+from nodegauge.model.finding import Finding
+from nodegauge.model.kinds import Kind
 from nodegauge.store.tables.findings import findings
 from nodegauge.store.tables.measurements import machines
 

@@ -85,7 +85,7 @@ def results_between(
 ) -> dict[int, int]:
     """Only of series with enough history that a spell of contention would have been noticed."""
     query = """SELECT series_id, count(*) FROM measurements m
-        WHERE series_id IN (SELECT series_id FROM examinations
-                            WHERE series_id = ANY(%s) AND judged AND start >= 0)
+        WHERE series_id IN (SELECT series_id FROM standings WHERE series_id = ANY(%s) AND dated
+                            AND (nodes <> '{}' OR latest::json ->> 'probed' IS NOT NULL))
         AND time BETWEEN %s AND %s GROUP BY series_id"""
     return dict(driver(connection).execute(query, (list(series_ids), since, until)).fetchall())

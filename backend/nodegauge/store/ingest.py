@@ -101,7 +101,7 @@ def _resolve(connection: Connection, table: pl.DataFrame) -> _Piece:
     return _Piece(run_rows, rows, declared)
 
 
-def _copy_text(connection: Connection, table: str, rows: pl.DataFrame) -> None:
+def copy_text(connection: Connection, table: str, rows: pl.DataFrame) -> None:
     statement = f"COPY {table} ({', '.join(rows.columns)}) FROM STDIN (FORMAT csv)"
     with driver(connection).cursor().copy(statement) as copy:
         for piece in rows.iter_slices(_SLICE_ROWS):
@@ -135,7 +135,7 @@ def copy_measurements(connection: Connection, rows: pl.DataFrame) -> None:
 def _announce(connection: Connection, rows: pl.DataFrame, received_at: datetime) -> None:
     spans = rows.group_by("series_id").agg(since=pl.min("time"), until=pl.max("time"))
     readers = pl.DataFrame({"reader": CHANGE_READERS, "received_at": received_at})
-    _copy_text(connection, "changes", spans.join(readers, how="cross"))
+    copy_text(connection, "changes", spans.join(readers, how="cross"))
 
 
 def _ready(engine: Engine, pieces: Iterable[pl.DataFrame]) -> Iterator[_Piece]:
@@ -170,7 +170,7 @@ def write(connection: Connection, pieces: Iterable[pl.DataFrame], received_at: d
         coming = ahead.submit(next, ready, None)
         while (piece := coming.result()) is not None:
             coming = ahead.submit(next, ready, None)
-            _copy_text(connection, "runs", piece.runs)
+            copy_text(connection, "runs", piece.runs)
             copy_measurements(connection, piece.measurements)
             _announce(connection, piece.measurements, received_at)
             declared += piece.declared

@@ -7,18 +7,21 @@ from pydantic import TypeAdapter
 from sqlalchemy import Connection, func, select
 from sqlalchemy.dialects.postgresql import insert
 
-from nodegauge.model.finding import Assessment, Standing
+from nodegauge.model.finding import Coverage, Standing
 from nodegauge.model.units import Better
 from nodegauge.store.tables.findings import assessments, standings
 from nodegauge.store.tables.measurements import changes, machines, series
 
-_ASSESSMENT = TypeAdapter(Assessment)
+_COVERAGE = TypeAdapter(Coverage)
 _STANDINGS = TypeAdapter(list[Standing])
 
 
 @dataclass(frozen=True, slots=True)
 class Band:
-    """What is normal for one node in one series. Beyond `limit` it would be a suspect."""
+    """What is normal for one node in one series. Beyond `limit` it would be a suspect.
+
+    Where devices or cores are measured, it holds for each of them.
+    """
 
     benchmark: str
     metric: str
@@ -45,13 +48,18 @@ def bands(connection: Connection, machine_id: int, node: str) -> list[Band]:
 def save(
     connection: Connection,
     machine_id: int,
+    name: str,
+    method: int,
     series_count: int,
-    assessment: Assessment,
+    coverage: Coverage,
     worst: Sequence[Standing],
 ) -> None:
     values = {
+        "name": name,
+        "method": method,
         "series": series_count,
-        "assessment": _ASSESSMENT.dump_python(assessment, mode="json"),
+        "judged_at": func.clock_timestamp(),
+        "coverage": _COVERAGE.dump_python(coverage, mode="json"),
         "standings": _STANDINGS.dump_json(list(worst)).decode(),
     }
     statement = insert(assessments).values(machine_id=machine_id, **values)
@@ -63,8 +71,10 @@ def worst_standings(connection: Connection, machine: str) -> list[Standing]:
     return _STANDINGS.validate_json(connection.scalar(query) or "[]")
 
 
-def assess(connection: Connection, machine: str | None) -> list[Assessment]:
-    """The machines that have results, by name."""
+def coverages(
+    connection: Connection, machine: str | None
+) -> list[tuple[int, str, Coverage | None, bool]]:
+    """The machines that have results, by name: id, name, coverage, and whether it is behind."""
     own = series.c.machine_id == machines.c.id
     behind = (
         select(changes.c.id)
@@ -72,17 +82,14 @@ def assess(connection: Connection, machine: str | None) -> list[Assessment]:
         .where(changes.c.reader == "findings", own)
     )
     query = (
-        select(machines.c.name, assessments.c.assessment, behind.exists())
+        select(machines.c.id, machines.c.name, assessments.c.coverage, behind.exists())
         .outerjoin(assessments)
         .where(select(series.c.id).where(own).exists())
         .order_by(machines.c.name)
     )
     if machine:
         query = query.where(machines.c.name == machine)
-    found = []
-    for name, stored, is_behind in connection.execute(query):
-        assessment = _ASSESSMENT.validate_python(stored) if stored else None
-        if not assessment or (is_behind and assessment.state == "too-little-data"):
-            assessment = Assessment(name, "pending", f"{name} is still being judged.", 0, 0, 0)
-        found.append(assessment)
-    return found
+    return [
+        (machine_id, name, stored and _COVERAGE.validate_python(stored), is_behind)
+        for machine_id, name, stored, is_behind in connection.execute(query)
+    ]

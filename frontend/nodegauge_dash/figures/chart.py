@@ -34,12 +34,11 @@ def faded(colour: str, opacity: float) -> str:
 
 
 # Translucent in the middle, so that "ordinary" recedes on either background.
-WORSE_TO_BETTER = [
+WORSE_TO_GOOD = [
     [0, WORSE],
-    [0.22, faded(TAIL, 0.65)],
-    [0.39, faded(PLAIN, 0.3)],
-    [0.61, faded(PLAIN, 0.3)],
-    [1, MAIN],
+    [0.45, faded(TAIL, 0.7)],
+    [0.7, faded(TAIL, 0.4)],
+    [1, faded(PLAIN, 0.3)],
 ]
 CALM_TO_CONGESTED = [[0, faded(PLAIN, 0.16)], [0.45, faded(TAIL, 0.7)], [1, WORSE]]
 

@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 from nodegauge.model.hostlist import natural_order
 from nodegauge_dash import words
 from nodegauge_dash.figures import axes
-from nodegauge_dash.figures.chart import PLAIN, WORSE, WORSE_TO_BETTER, Chart, Trace, hover, label
+from nodegauge_dash.figures.chart import PLAIN, WORSE, WORSE_TO_GOOD, Chart, Trace, hover, label
 
-# The colours run out here. Healthy nodes differ by a percent or two, and stay grey.
-FULL_COLOUR = 0.125
+# The colours begin and run out here.
+FAINTEST, FULL_COLOUR = 0.04, 0.125
 # Beyond this many nodes, neighbours share a cell that shows the worst of them.
 MOST_CELLS = 5000
 MOST_MARKS = 600
@@ -26,14 +26,21 @@ Item = TypeVar("Item")
 class MappedNode:
     name: str
     group: str  # its rack or switch; empty if unknown
-    deviation: float | None  # None: not measured lately, or with nothing to compare it to
+    deviation: float | None  # None if its verdict is unknown
     remark: str = ""
-    finding: str = ""
+    verdict: str = "good"
+
+    @property
+    def shade(self) -> float | None:
+        """A good node's noise is no loss, and a node in doubt must not look like a good one."""
+        if self.deviation is None:
+            return None
+        return 0 if self.verdict == "good" else round(min(self.deviation, -FAINTEST), 3)
 
 
-def _urgency(node: MappedNode) -> tuple[bool, float]:
+def _urgency(node: MappedNode) -> tuple[int, float]:
     # A node without a result must not hide behind healthy neighbours, nor hide a slow one.
-    return not node.finding, -0.03 if node.deviation is None else node.deviation
+    return ("drain", "watch", "unknown", "good").index(node.verdict), node.deviation or 0
 
 
 def _pieces(items: list[Item], size: int) -> list[list[Item]]:
@@ -72,7 +79,10 @@ def _marks(
             "y": [y for _, y, _ in cells],
             "mode": "markers",
             "marker": marker,
-            "hovertext": [hover(node.name, node.remark, node.finding) for _, _, node in cells],
+            "hovertext": [
+                hover(node.name, node.verdict, words.shortened(node.remark, 120))
+                for _, _, node in cells
+            ],
             "hoverinfo": "text",
             "customdata": [node.name for _, _, node in cells],
         }
@@ -89,24 +99,26 @@ def node_map(nodes: Sequence[MappedNode], node_link: str) -> tuple[Chart, int]:
         return [[*map(value, cells), *[None] * (width - len(cells))] for _, cells in rows]
 
     def tooltip(node: MappedNode) -> str:
-        return label(" · ".join(filter(None, [node.name, node.group, node.remark])), 120)
+        return label(
+            " · ".join(filter(None, [node.name, node.group, node.verdict, node.remark])), 120
+        )
 
     heat = {
         "type": "heatmap",
-        "z": grid(lambda node: None if node.deviation is None else round(node.deviation, 3)),
+        "z": grid(lambda node: node.shade),
         "zmin": -FULL_COLOUR,
-        "zmax": FULL_COLOUR,
-        "colorscale": WORSE_TO_BETTER,
+        "zmax": 0,
+        "colorscale": WORSE_TO_GOOD,
         "colorbar": axes.colour_bar(
             "",
-            tickvals=[-0.8 * FULL_COLOUR, 0, 0.8 * FULL_COLOUR],
-            ticktext=["10% worse", "like its peers", "10% better"],
+            tickvals=[-0.1, -0.05, 0],
+            ticktext=["10% worse", "5%", "good"],
             orientation="h",
             lenmode="pixels",
-            len=270,
+            len=200,
             x=1,
             xanchor="right",
-            xpad=0,
+            xpad=14,
             y=0,
             yanchor="top",
             ypad=12,
@@ -120,13 +132,15 @@ def node_map(nodes: Sequence[MappedNode], node_link: str) -> tuple[Chart, int]:
     }
     placed = [(x, y, node) for y, (_, cells) in enumerate(rows) for x, node in enumerate(cells)]
     unknown = [cell for cell in placed if cell[2].deviation is None]
-    accused = sorted((cell for cell in placed if cell[2].finding), key=lambda c: _urgency(c[2]))
+    drained, watched = ([c for c in placed if c[2].verdict == word] for word in ("drain", "watch"))
     cross = {"symbol": "x-thin", "size": side * 0.3, "line": {"color": PLAIN, "width": 1.2}}
     dot = {"size": max(5, side * 0.36), "color": "#fff", "line": {"color": WORSE, "width": 1.5}}
+    rim = {"color": "#fff", "width": 1.5}
     traces = [
         heat,
-        *_marks("not measured, or too little", unknown, cross),
-        *_marks("open finding", accused[:MOST_MARKS], dot),
+        *_marks("drain", drained[:MOST_MARKS], dot | {"color": "#1c1c1c", "line": rim}),
+        *_marks("watch", watched[:MOST_MARKS], dot),
+        *_marks("unknown", unknown, cross),
     ]
     for trace in traces:
         trace["meta"] = {"link": node_link}
@@ -142,8 +156,8 @@ def node_map(nodes: Sequence[MappedNode], node_link: str) -> tuple[Chart, int]:
     chart = Chart(
         traces,
         layout,
-        ["node", "group", "deviation", "remark", "finding"],
-        lambda: ((n.name, n.group, n.deviation, n.remark, n.finding) for n in nodes),
+        ["node", "group", "deviation", "remark", "verdict"],
+        lambda: ((n.name, n.group, n.deviation, n.remark, n.verdict) for n in nodes),
         height=58 + len(rows) * tall,
     )
     return chart, shared

@@ -9,9 +9,10 @@ from dash import html
 from nodegauge.model import hostlist
 from nodegauge.model.errors import Refused
 from nodegauge.model.times import time_text
-from nodegauge_dash import blocks, controls, words
+from nodegauge_dash import blocks, controls, filters, words
 from nodegauge_dash.blocks import Tone
 from nodegauge_dash.page import Block, Page
+from nodegauge_dash.replays import replay_card
 from nodegauge_dash.visit import API, Visit
 
 _TONES: dict[str, Tone] = {
@@ -27,6 +28,7 @@ _TONES: dict[str, Tone] = {
 _STATE_TONES: dict[str, Tone] = {"active": "good", "paused": "warn"}
 _SUITES = ("quick", "node", "canary", "network", "io", "full")
 _MOST_ROWS = 15
+_MOST_REPLAYS = 3
 # The names of more nodes than this, all merely waiting their turn, tell nobody anything.
 _MOST_NAMED = 200
 
@@ -216,7 +218,11 @@ def draw(visit: Visit) -> list[Block]:
     campaigns = [campaign for campaign in everything if machine in (None, campaign.machine)]
     campaigns.sort(key=lambda one: (one.state == "finished", not one.troubles, -one.id))
     is_admin = visit.client.get(f"{API}/caller")["role"] == "admin"
-    machines = sorted({campaign.machine for campaign in everything} | set(filter(None, [machine])))
+    measured = [one for one in filters.machines(visit) if one.nodes]
+    names = {campaign.machine for campaign in everything} | {one.name for one in measured}
+    machines = sorted(names | set(filter(None, [machine])))
+    replayed = [one for one in measured if machine in (None, one.name)]
+    replayed.sort(key=lambda one: (all(c.machine != one.name for c in campaigns), -one.nodes))
     options = [("All machines", ""), *((name, name) for name in machines)]
     advice = (
         "A campaign has every node measured on a schedule, with only a few jobs in the queue. "
@@ -228,6 +234,7 @@ def draw(visit: Visit) -> list[Block]:
         else None,
         _answer(campaigns) if campaigns else blocks.empty("No campaign yet", advice),
         *(_card(visit, campaign, is_admin) for campaign in campaigns),
+        *(replay_card(visit, one) for one in replayed[:_MOST_REPLAYS]),
         _log(visit, machine),
         _form(machine) if is_admin else None,
         blocks.refresh_every(10),

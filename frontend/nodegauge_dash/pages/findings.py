@@ -10,6 +10,7 @@ from dash import html
 from nodegauge.model import hostlist
 from nodegauge.model.catalogue import Series
 from nodegauge.model.finding import MarkedFinding
+from nodegauge.model.kinds import KINDS
 from nodegauge.model.statistics import History
 from nodegauge.model.times import read_duration, time_text
 from nodegauge.model.units import for_people
@@ -56,6 +57,17 @@ def _evidence(visit: Visit, finding: MarkedFinding) -> tuple[Block, Series | Non
     return blocks.chart(visit, "evidence", "Evidence", drawn, also, about=about, width=8), series
 
 
+def _sensors(finding: MarkedFinding) -> Block:
+    lines = [
+        html.P(
+            f"{one.benchmark} {one.metric}: {for_people(one.value, one.unit)}"
+            + ("" if one.peers is None else f", the others {for_people(one.peers, one.unit)}")
+        )
+        for one in finding.sensors[:6]
+    ]
+    return html.Div([html.H3("Sensors at its last bad result"), *lines]) if lines else None
+
+
 def _facts(visit: Visit, finding: MarkedFinding, series: Series | None) -> Block:
     nodes = [blocks.node_link(visit, finding.machine, node) for node in finding.nodes[:6]]
     causes = [html.P(judgements.cause_text(cause)) for cause in finding.causes[:8]]
@@ -70,6 +82,7 @@ def _facts(visit: Visit, finding: MarkedFinding, series: Series | None) -> Block
                 *(causes or [blocks.note("Nothing in the recorded context.")]),
             ]
         ),
+        _sensors(finding),
         html.Div([html.H3("What to do"), html.P(finding.advice)]),
         html.Div([html.H3("Note"), html.P(finding.note)]) if finding.note else None,
         blocks.row(*nodes) if 0 < len(finding.nodes) <= 6 else None,
@@ -145,7 +158,7 @@ def draw(visit: Visit) -> list[Block]:
     )
     findings = visit.read(MarkedFinding, page["items"])
     void = ("id", "cursor", "evidence")
-    kinds = [("All kinds", ""), *((name, kind) for kind, (name, _) in judgements.KINDS.items())]
+    kinds = [("All kinds", ""), *((its.label, kind) for kind, its in KINDS.items())]
     states = [(name.capitalize(), name) for name in _STATES]
     bar = controls.bar(
         filters.machine_menu(visit, machines, machine, every=True, drops=void),

@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from dash import html
 
 from nodegauge.model.catalogue import PART_KEYS, Node, Run, Series
-from nodegauge.model.finding import Exclusion, MarkedFinding, Standing
+from nodegauge.model.finding import Exclusion, MarkedFinding
 from nodegauge.model.statistics import History, Reading, Timeline
 from nodegauge.model.times import time_text
 from nodegauge.model.units import for_people
+from nodegauge.model.verdict import Verdict
 from nodegauge_dash import blocks, controls, filters, judgements, words
 from nodegauge_dash.figures import timelines
 from nodegauge_dash.figures.curves import key_text
@@ -58,25 +59,24 @@ def _address(visit: Visit, series: Series, node: str) -> str:
     return visit.here(machine=series.machine, node=node, tag=tags, **names)
 
 
-def _answer(visit: Visit, node: str, series: Series, findings: Sequence[MarkedFinding]) -> Block:
-    origin = blocks.origin_badge(series.origin)
-    for finding in findings:
-        if not finding.until and finding.kind != "change":
-            why = blocks.link("Open the finding", visit.to("/findings", id=finding.id))
-            return blocks.answer(
-                finding.summary, [finding.advice, " ", why], judgements.tone(finding), origin
-            )
-    for standing in visit.items(Standing, "/standings", machine=series.machine, node=node):
-        side = "worse" if standing.deviation < 0 else "better"
-        return blocks.answer(
-            f"{node} has no open finding.",
-            f"In its weakest series, {standing.benchmark} {standing.metric}, it is "
-            f"{words.percent(standing.deviation)} {side} than its peers.",
-            "good",
-            origin,
-        )
-    advice = "A judgement needs a few other nodes, or a few more runs of this one."
-    return blocks.answer(f"There is too little data to judge {node}.", advice, "plain", origin)
+def _answer(
+    visit: Visit, verdict: Verdict, origin: str | None, findings: Sequence[MarkedFinding]
+) -> Block:
+    node, holding = verdict.node, [one for one in findings if not one.until]
+    sentence = {
+        "good": f"{node} is good.",
+        "watch": f"Watch {node}.",
+        "drain": f"Drain {node}.",
+        "unknown": f"It is unknown how {node} is.",
+    }[verdict.verdict]
+    told = [one for one in holding if one.summary == verdict.reason]
+    own = [one for one in holding if one.kind in judgements.OF_NODES and verdict.verdict == "drain"]
+    detail: list[Block] = []
+    if finding := next(iter(told + own), None):
+        why = blocks.link("Open the finding", visit.to("/findings", id=finding.id))
+        detail = [finding.advice, " Its finding is muted. " if finding.muted else " ", why]
+    tone = judgements.VERDICT_TONES[verdict.verdict]
+    return blocks.answer(f"{sentence} {verdict.reason}", detail, tone, blocks.origin_badge(origin))
 
 
 def _readings(visit: Visit, node: str, readings: Sequence[Reading]) -> Block:
@@ -119,12 +119,18 @@ def draw(visit: Visit) -> list[Block]:
             controls.submit("Show"),
         ),
     ]
+    verdicts = visit.items(Verdict, "/verdicts", machine=machine, node=node) if node else []
     if not readings:
         title = f"{node} has no results on {machine}" if node else f"{machine} names no single node"
         advice = ["Pick one on the ", blocks.link("map", visit.to("/", machine=machine)), "."]
-        return [controls.bar(*picker), blocks.empty(title, advice)]
+        answer = _answer(visit, verdicts[0], None, []) if verdicts else None
+        return [controls.bar(*picker), answer, blocks.empty(title, advice)]
 
     findings = visit.items(MarkedFinding, "/findings", machine=machine, node=node, limit=20)
+    shared = []  # a switch's finding, or the whole machine's, names no node
+    if verdicts and verdicts[0].verdict == "watch":
+        every = visit.items(MarkedFinding, "/findings", machine=machine, open=True, limit=200)
+        shared = [one for one in every if not one.nodes and one.summary == verdicts[0].reason]
     series = _series(visit, readings, findings)
     options = sorted(
         (f"{s.benchmark} {s.metric} {words.keys(s.tags)}".strip(), _address(visit, s, node))
@@ -144,7 +150,9 @@ def draw(visit: Visit) -> list[Block]:
             about=words.keys(series.tags),
         )
     listed = (
-        judgements.listed(visit, findings) if findings else blocks.note("None, now or earlier.")
+        judgements.listed(visit, shared + findings)
+        if shared + findings
+        else blocks.note("None, now or earlier.")
     )
     return [
         controls.bar(
@@ -152,7 +160,7 @@ def draw(visit: Visit) -> list[Block]:
             controls.choice("Series", options, _address(visit, series, node), 280),
             filters.period_menu(visit),
         ),
-        _answer(visit, node, series, findings),
+        _answer(visit, verdicts[0], series.origin, findings + shared) if verdicts else None,
         history,
         _readings(visit, node, readings),
         blocks.card("Findings", listed, width=5),

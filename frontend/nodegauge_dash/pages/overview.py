@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import timedelta
 
 from dash import dcc, html
 
 from nodegauge.model.catalogue import Machine, Node
 from nodegauge.model.finding import Assessment, MarkedFinding, Standing
+from nodegauge.model.verdict import Verdict
 from nodegauge_dash import blocks, controls, filters, judgements, words
 from nodegauge_dash.blocks import Tone
 from nodegauge_dash.figures import node_map
@@ -18,8 +18,6 @@ MOST_TILES = 24
 # The machines that most need a look; further ones would push the map off the screen.
 TILES_ON_TOP = 4
 MOST_FINDINGS = 20
-# A node whose last result is this much older than its machine's counts as not measured.
-STALE = timedelta(days=30)
 
 _STATES: dict[str, tuple[str, Tone]] = {
     "attention": ("Needs attention", "bad"),
@@ -35,12 +33,12 @@ def _state(assessment: Assessment | None) -> tuple[str, Tone]:
 
 def _tile(visit: Visit, machine: Machine, assessment: Assessment | None, chosen: bool) -> Block:
     state, tone = _state(assessment)
-    judged = assessment.nodes_judged if assessment else 0
-    if assessment and assessment.state == "attention":
+    counts = assessment.verdicts if assessment else {}
+    total = sum(counts.values())
+    if assessment and assessment.state == "attention" and assessment.open_findings:
         state = words.count(assessment.open_findings, "open finding")
-    elif tone == "good" and machine.last_result and machine.last_result < visit.now - STALE:
-        state, tone = "Healthy when last measured", "plain"
-    coverage = f"{judged:,} of {words.count(machine.nodes, 'measured node')} judged"
+    if assessment and assessment.muted_findings:
+        state += f", {assessment.muted_findings:,} muted"
     return dcc.Link(
         [
             html.Strong(machine.name),
@@ -48,8 +46,8 @@ def _tile(visit: Visit, machine: Machine, assessment: Assessment | None, chosen:
                 [blocks.icon(tone), state, blocks.origin_badge(machine.origin)],
                 className=f"state tone-{tone}",
             ),
-            blocks.meter(judged / machine.nodes) if machine.nodes else None,
-            html.Span(coverage if machine.nodes else "no results of single nodes"),
+            blocks.meter(counts["good"] / total) if total else None,
+            html.Span(judgements.tally(counts) or ("" if machine.nodes else "no single nodes")),
             html.Span(f"last result {words.ago(machine.last_result, visit.now)}"),
         ],
         href=visit.here(machine=machine.name),
@@ -61,86 +59,78 @@ def _tile(visit: Visit, machine: Machine, assessment: Assessment | None, chosen:
 def _answer(
     visit: Visit, assessments: Sequence[Assessment], findings: Sequence[MarkedFinding]
 ) -> Block:
-    troubled = [one.machine for one in assessments if one.state == "attention"]
-    if troubled and findings:
+    troubled = [one for one in assessments if one.state == "attention"]
+    counts = sum((Counter(one.verdicts) for one in assessments), Counter[str]())
+    nodes = f"Nodes: {judgements.tally(counts)}. " if counts else ""
+    first = next((one for one in findings if one.machine in {t.machine for t in troubled}), None)
+    if first:
         verb = "needs" if len(troubled) == 1 else "need"
-        who = troubled[0] if len(troubled) == 1 else words.count(len(troubled), "machine")
-        first = findings[0]
+        who = first.machine if len(troubled) == 1 else words.count(len(troubled), "machine")
         where = f"On {first.machine}: " if len(troubled) > 1 else ""
+        evidence = blocks.link("See the evidence", visit.to("/findings", id=first.id))
         return blocks.answer(
             f"{who} {verb} attention. {first.summary}",
-            [
-                where + first.advice,
-                " ",
-                blocks.link("See the evidence", visit.to("/findings", id=first.id)),
-            ],
+            [where + first.advice, " ", nodes, evidence],
             "bad",
             blocks.origin_badge(first.origin),
         )
-    if len(assessments) == 1:
-        return blocks.answer(assessments[0].summary, None, _state(assessments[0])[1])
+    if troubled or len(assessments) == 1:
+        shown = (troubled or assessments)[0]
+        return blocks.answer(shown.summary, None, _state(shown)[1])
     states = Counter(one.state for one in assessments)
     if states["pending"]:
         return blocks.answer("New results are being judged.", "This page follows by itself.")
     if not states["healthy"]:
-        advice = "A judgement needs a few nodes, or a few runs of one."
-        return blocks.answer("There is too little data to judge any machine.", advice, "plain")
+        advice = "A judgement needs recent results of a few nodes, or a few runs of one."
+        return blocks.answer(
+            "There is too little data to judge any machine.", nodes + advice, "plain"
+        )
     unjudged = states["too-little-data"]
+    rest = f"There is too little data to judge {unjudged} more." if unjudged else ""
+    muted = sum(one.muted_findings for one in assessments)
+    but = f", apart from {words.count(muted, 'muted finding')}" if muted else ""
     return blocks.answer(
-        f"Nothing is wrong with {words.count(states['healthy'], 'machine')}.",
-        f"There is too little data to judge {unjudged} more." if unjudged else None,
+        f"Nothing is wrong with {words.count(states['healthy'], 'machine')}{but}.",
+        nodes + rest,
         "good",
     )
 
 
 def map_card(visit: Visit, machine: Machine, findings: Sequence[MarkedFinding]) -> Block:
     title = f"Nodes of {filters.marked(machine.name, machine.origin)}"
-    nodes = visit.every(Node, "/nodes", machine=machine.name)
-    if not nodes:
+    verdicts = visit.every(Verdict, "/verdicts", machine=machine.name)
+    if not verdicts:
         elsewhere = blocks.link("Explore its results", visit.to("/explore", machine=machine.name))
         return blocks.card(
             title, blocks.note(["Its results name no single node. ", elsewhere]), width=7
         )
+    nodes = {one.name: one for one in visit.every(Node, "/nodes", machine=machine.name)}
     standings = {one.node: one for one in visit.every(Standing, "/standings", machine=machine.name)}
-    accused = {
-        node: finding
-        for finding in reversed(findings)
-        if finding.kind in judgements.OF_NODES and finding.kind != "suspect-node"
+    losses = {
+        node: finding.effect
+        for finding in sorted(findings, key=lambda finding: -finding.effect)
+        if not finding.until
         for node in finding.nodes
     }
-    keys = [key for key in ("rack", "switch") if any(getattr(node, key) for node in nodes)]
+    keys = [key for key in ("rack", "switch") if any(getattr(one, key) for one in nodes.values())]
     by = next((key for key in keys if key == visit.one("by")), keys[0] if keys else None)
-    # Not the very newest: one node's wrong clock must not make all others look unmeasured.
-    dates = sorted(node.last_result for node in nodes if node.last_result)
-    newest = dates[len(dates) * 9 // 10] if dates else visit.now
 
-    def mapped(node: Node) -> node_map.MappedNode:
-        standing, deviation = standings.get(node.name), None
-        if node.last_result and node.last_result < min(newest, visit.now) - STALE:
-            remark = f"no result since {words.day(node.last_result)}"
+    def mapped(verdict: Verdict) -> node_map.MappedNode:
+        name, standing = verdict.node, standings.get(verdict.node)
+        deviation, remark = standing.deviation if standing else 0, verdict.reason
+        if verdict.verdict != "good":
+            deviation = min(deviation, losses.get(name, 0))
         elif standing:
-            deviation = standing.deviation
             remark = node_map.remark(deviation, standing.benchmark, standing.metric)
-        else:
-            remark = "too little data to judge" if node.last_result else "no result yet"
-        finding = accused.get(node.name)
-        if finding and finding.evidence and deviation is not None and finding.effect < deviation:
-            shown = finding.evidence[0]
-            deviation, remark = (
-                finding.effect,
-                node_map.remark(finding.effect, shown.benchmark, shown.metric),
-            )
-        group = (getattr(node, by) or f"no {by}") if by else ""
-        return node_map.MappedNode(
-            node.name, group, deviation, remark, judgements.kind_name(finding) if finding else ""
-        )
+        group = (getattr(nodes.get(name), by, None) or f"no {by}") if by else ""
+        known = None if verdict.verdict == "unknown" else deviation
+        return node_map.MappedNode(name, group, known, remark, verdict.verdict)
 
-    drawn, shared = node_map.node_map(list(map(mapped, nodes)), visit.to_nodes(machine.name))
-    about = "Each by its worst series, which noise moves too."
+    drawn, shared = node_map.node_map(list(map(mapped, verdicts)), visit.to_nodes(machine.name))
+    about = "Good nodes are grey; the others show their loss."
     if shared > 1:
         about = f"Each cell shows the worst of {shared} neighbours."
     grouping = controls.switch(visit, "by", [(key, key) for key in keys]) if len(keys) > 1 else None
-    tools = [grouping]
     return blocks.chart(
         visit,
         "nodes",
@@ -148,7 +138,7 @@ def map_card(visit: Visit, machine: Machine, findings: Sequence[MarkedFinding]) 
         drawn,
         about=about,
         hint="Click one for its history.",
-        tools=tools,
+        tools=[grouping],
         width=7,
     )
 

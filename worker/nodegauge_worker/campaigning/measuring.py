@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import Connection
 
+from nodegauge.campaigns import retests
 from nodegauge.campaigns.coverage import after_job
 from nodegauge.campaigns.overview import Overview, affordable_nodes
 from nodegauge.campaigns.planner import Rules, Situation, plan
@@ -14,9 +15,6 @@ from nodegauge.model.campaign import Campaign, Order, Progress
 from nodegauge.model.times import EARLIEST, read_duration
 from nodegauge.store import audit, campaigns, jobs
 
-# Three more results settle any doubt that results can settle.
-MOST_RETESTS = 3
-RETESTS_COUNT_FOR = timedelta(hours=12)
 # Where results never stop coming, the findings are never quite current.
 JUDGED_AFTER = timedelta(minutes=5)
 
@@ -50,21 +48,15 @@ def settle(db: Connection, campaign: Campaign) -> Settled:
     return Settled(progress, frozenset(awaited), any_result)
 
 
-def suspects(db: Connection, view: Overview, machine: Machine, now: datetime) -> frozenset[str]:
-    """The nodes to retest: those in doubt over a benchmark that this campaign runs."""
-    runs = set(view.campaign.benchmarks)
-    doubted = {
-        node
-        for found in machine.findings
-        if found.finding.kind == "suspect-node" and not found.muted
-        if not runs or any(evidence.benchmark in runs for evidence in found.finding.evidence)
-        for node in found.finding.nodes
-    }
-    if not doubted:
-        return frozenset()
-    done = jobs.tested(db, view.campaign.id, "retest", now - RETESTS_COUNT_FOR)
+def to_retest(db: Connection, view: Overview, machine: Machine, now: datetime) -> retests.Retests:
     usable = {target.node.name for target in view.targets if target.node.takes_jobs}
-    return frozenset(node for node in doubted & usable if done.get(node, 0) < MOST_RETESTS)
+    if not (doubted := retests.in_doubt(machine, view.campaign.benchmarks) & usable):
+        return retests.Retests()
+    done = jobs.tested(db, view.campaign.id, "retest", now - retests.counted_for(machine.policy))
+    times = ((t.progress.measured_at or EARLIEST, t.node.name) for t in view.targets)
+    return retests.retests(
+        machine, doubted, done, {name: time for time, name in sorted(times)}, now
+    )
 
 
 def _to_probe(view: Overview, machine: Machine) -> dict[str, datetime]:
@@ -135,7 +127,7 @@ def plan_jobs(
     jobs.add(db, campaign.id, orders, now)
     for order in orders:
         if order.purpose == "retest":
-            audit.note(db, campaign, audit.PLANNER, "retest", order.nodes[0], "it is a suspect")
+            audit.note(db, campaign, audit.PLANNER, "retest", order.nodes[0], "it is in doubt")
 
     passed_over = {}
     for withdrawal in step.withdrawals:

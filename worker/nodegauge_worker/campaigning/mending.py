@@ -16,7 +16,7 @@ from nodegauge.campaigns.remedies import (
     follow_up,
 )
 from nodegauge.model.campaign import Agent, Campaign, Remedy, SchedulerNode
-from nodegauge.store import audit, findings, remedies, standings
+from nodegauge.store import audit, findings, remedies, standings, verdicts
 
 _ACTIONS = {"releasing": "resume requested", "overridden": "{} let go", "closed": "{} closed"}
 
@@ -41,6 +41,7 @@ def _passed_at(db: Connection, machine_id: int, remedy: Remedy) -> datetime | No
 def read_machine(
     db: Connection,
     machine_id: int,
+    name: str,
     nodes: Sequence[SchedulerNode],
     present: Sequence[Agent],
     now: datetime,
@@ -58,7 +59,10 @@ def read_machine(
         if (time := _passed_at(db, machine_id, remedy))
     }
     permitted = frozenset(permit for agent in present for permit in agent.permits)
-    return Machine({node.name: node for node in nodes}, found, begun, permitted, passed_at)
+    decided = verdicts.pressing(db, machine_id, name), verdicts.policy_of(db, machine_id)
+    return Machine(
+        {node.name: node for node in nodes}, found, begun, permitted, passed_at, *decided
+    )
 
 
 def _apply(

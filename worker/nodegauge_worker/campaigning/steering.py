@@ -69,7 +69,9 @@ def steer(db: Connection, machine_id: int, public_url: str | None, now: datetime
     settled = {campaign.id: measuring.settle(db, campaign) for campaign in ours}
     judged = campaigns.is_judged(db, machine_id)
     nodes, present = agents.nodes(db, machine_id), agents.listing(db, machine_id)
-    machine = mending.read_machine(db, machine_id, nodes, present, now)
+    machine = mending.read_machine(
+        db, machine_id, everyone[0].machine if everyone else "", nodes, present, now
+    )
     pools = all(agent.pools for agent in present)
 
     told: dict[Destination, list[Notice]] = {}
@@ -82,16 +84,16 @@ def steer(db: Connection, machine_id: int, public_url: str | None, now: datetime
         view = overview(campaign, nodes, results.progress, jobs.open_jobs(db, campaign.id), now)
         view = replace(view, campaign=_keep_time(db, view, present, results.any_result, now))
         machine = mending.mend(db, view, machine, now)
-        retest = measuring.suspects(db, view, machine, now)
+        retest = measuring.to_retest(db, view, machine, now)
         said = _told(db, view, machine, present)
         if not view.is_active or view.quiet:
             measuring.stand_down(db, view, now)
-        elif _is_through(view) and judged and not retest and not results.awaited:
+        elif _is_through(view) and judged and not retest.pending and not results.awaited:
             said.append(end := notices.of_the_end(view, machine.findings, public_url))
             campaigns.change(db, campaign.id, finished_at=now)
             audit.note(db, campaign, audit.PLANNER, "finished", detail=end.subject)
         else:
-            measuring.plan_jobs(db, view, machine, results, retest, judged, pools, now)
+            measuring.plan_jobs(db, view, machine, results, retest.due, judged, pools, now)
         for destination in _destinations(view.spec.notify):
             told.setdefault(destination, []).extend(said)
         jobs.forget_old(db, campaign.id, min(view.round.since, now - jobs.KEPT_FOR))

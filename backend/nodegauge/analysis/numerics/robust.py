@@ -12,6 +12,9 @@ Mask = NDArray[np.bool_]
 MAD_TO_SD = 1.4826
 # The standard error of a median over that of a mean, for normal data.
 MEDIAN_ERROR = 1.2533
+CLIPPED_AT_SDS = 4.0
+# Where most values are equal, this quantile of the deviations stands in for their scale.
+TIED_QUANTILE = 0.9
 
 
 def median(values: Floats) -> float:
@@ -29,15 +32,15 @@ def robust_sd(values: Floats) -> float:
 
 
 def clipped_sd(deviations: Floats) -> float:
-    """The root mean square of deviations without those beyond four robust ones.
+    """The root mean square of deviations without those beyond a few robust ones.
 
     It uses the data better than the MAD does, and survives values rounded to a few levels.
     """
     sizes = np.abs(deviations)
     if not len(sizes):
         return 0.0
-    scale = MAD_TO_SD * median(sizes) or float(np.quantile(sizes, 0.9))
-    return float(np.sqrt(np.mean(sizes[sizes <= 4 * scale] ** 2)))
+    scale = MAD_TO_SD * median(sizes) or float(np.quantile(sizes, TIED_QUANTILE))
+    return float(np.sqrt(np.mean(sizes[sizes <= CLIPPED_AT_SDS * scale] ** 2)))
 
 
 def codes(labels: ArrayLike) -> Ints:
@@ -98,6 +101,13 @@ def bounds_of(*keys: NDArray[Any]) -> Ints:
     """Where sorted keys change, with both ends."""
     changed = np.any([key[1:] != key[:-1] for key in keys], axis=0)
     return np.concatenate([[0], np.flatnonzero(changed) + 1, [len(keys[0])]]).astype(np.int64)
+
+
+def over_ranges(combine: np.ufunc, values: NDArray[Any], starts: Ints, ends: Ints) -> NDArray[Any]:
+    """`np.maximum` or the like over each range [start, end), none of them empty."""
+    edges = np.column_stack([starts, ends]).ravel()
+    combined: NDArray[Any] = combine.reduceat(np.append(values, values[:1]), edges)[::2]
+    return combined
 
 
 def evenly(items: Ints, most: int) -> Ints:

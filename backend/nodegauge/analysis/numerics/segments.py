@@ -7,6 +7,10 @@ import numpy as np
 
 from nodegauge.analysis.numerics.robust import Floats, Ints, owners
 
+SPIKE_SDS = 3.0
+# Cheap edges go first, so that each later merge sees levels that are already well estimated.
+MERGE_STAGES = 1 / 8, 1 / 3, 2 / 3
+
 
 def running_median(values: Floats, bounds: Ints) -> Floats:
     """The median of five, mirrored at each sequence's ends. It drops up to two wild values."""
@@ -22,7 +26,7 @@ def running_median(values: Floats, bounds: Ints) -> Floats:
 def without_spikes(values: Floats, bounds: Ints, sd: Floats | float) -> Floats:
     """Hampel's filter: a value far from its neighbours' median is replaced by it."""
     smooth = running_median(values, bounds)
-    return np.where(np.abs(values - smooth) > 3 * sd, smooth, values)
+    return np.where(np.abs(values - smooth) > SPIKE_SDS * sd, smooth, values)
 
 
 def best_splits(sums: Ints | Floats, edges: Ints) -> tuple[Ints, Floats]:
@@ -51,12 +55,12 @@ def segment(scores: Floats, bounds: Ints, penalty: float) -> Ints:
     fixed = np.zeros(len(sums), dtype=bool)
     fixed[bounds] = True
     edges = np.arange(len(sums))
-    for limit in (penalty / 8, penalty / 3, penalty / 1.5):
-        edges = _merge(sums, edges, fixed, limit)
+    for share in MERGE_STAGES:
+        edges = _merge(sums, edges, fixed, share * penalty)
     for parity in (0, 1):
         edges = edges[fixed[edges] | (np.arange(len(edges)) % 2 == parity)]
         cuts, gains = best_splits(sums, edges)
-        edges = np.union1d(edges, cuts[gains > penalty / 1.5])
+        edges = np.union1d(edges, cuts[gains > MERGE_STAGES[-1] * penalty])
     return _merge(sums, edges, fixed, penalty)
 
 

@@ -7,18 +7,33 @@ from itertools import pairwise
 import numpy as np
 
 from nodegauge.analysis.numerics.robust import Floats, Ints, clipped_sd, median, robust_sd
-from nodegauge.analysis.numerics.segments import prefix_sums, segment, without_spikes
+from nodegauge.analysis.numerics.segments import SPIKE_SDS, prefix_sums, segment, without_spikes
 
 # A whole machine's 1% matters, and must be found even when it is measured somewhat short.
 SMALLEST_SHIFT = 0.006
-# A shift well inside the scatter of single results is nothing that a user would feel.
+# Long levels understate a step that wander later wears away, so callers measure it again.
+SMALLEST_CANDIDATE = 0.75 * SMALLEST_SHIFT
+LEAST_SCATTER = SMALLEST_SHIFT / 20
+# A shift well inside the scatter of single values is nothing that a user would feel.
 SMALLEST_SHIFT_IN_SDS = 0.6
 # Where the level wanders by itself, a shift must also stand out from the wandering.
 AMID_WANDER_SDS = 2.0
+# What an edge costs beyond 2 log n, in variances. A scatter taken from few values may be too
+# small by chance, so the cost is doubled at FEW_VALUES.
+EDGE_PENALTY = 6.0
+FEW_VALUES = 10
+# The search is repeated, so many times at most, while the long-run scatter is this much wider. It
+# widens by no more than the last factor at once, since stairs that are left over overstate it.
+WANDER_ROUNDS, WIDER, MOST_WIDER = 8, 1.2, 3.0
+# A correlation counts while it is this many of its standard errors, up to this share of the lags.
+CORRELATED_SDS, LAGS = 1.7, 1 / 4
 # The squared error, in variances, that a ramp must save to be preferred to a step.
 RAMP_PENALTY = 10.0
+RAMP_GRID = 32
 # So far out, a level counts at the end of the data before it has lasted.
 UNMISTAKABLE_SDS = 7.0
+# Stairs that one ramp does not fit are tried again with this share of them.
+FEWER_STAIRS = 0.75
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,22 +58,20 @@ def find_shifts(values: Floats, shortest: int, sd: float | None = None) -> list[
     bounds = np.array([0, count])
     values = values - median(values)
     if sd is None:
-        sd = max(noise_of(values), SMALLEST_SHIFT / 20)
+        sd = max(noise_of(values), LEAST_SCATTER)
         values = without_spikes(values, bounds, sd)
-    # A scatter taken from few values may be too small by chance.
-    penalty = (2 * math.log(count) + 6) * (1 + 10 / count)
+    penalty = (2 * math.log(count) + EDGE_PENALTY) * (1 + FEW_VALUES / count)
     shifts: list[Shift] = []
     scale = sd
-    for _ in range(4):
+    for _ in range(WANDER_ROUNDS):
         edges = _lasting(values, segment(values / scale, bounds, penalty), shortest, scale, penalty)
         shifts = _join_stairs(values, edges, scale, penalty)
         wider = _long_run_sd(values - _fitted(values, shifts)) if shifts else 0
-        if wider < 1.2 * scale:
+        if wider < WIDER * scale:
             break
-        scale = wider
-    # Long levels understate a step that wander later wears away, so callers measure it again.
+        scale = min(wider, MOST_WIDER * scale)
     smallest = max(
-        0.75 * SMALLEST_SHIFT, (SMALLEST_SHIFT_IN_SDS if scale == sd else AMID_WANDER_SDS) * sd
+        SMALLEST_CANDIDATE, (SMALLEST_SHIFT_IN_SDS if scale == sd else AMID_WANDER_SDS) * sd
     )
     return [shift for shift in shifts if abs(shift.effect) >= smallest]
 
@@ -99,7 +112,7 @@ def fit_ramp(values: Floats) -> tuple[int, int, float, float]:
     every = np.arange(1, count)
     steps = gains(every, every)
     start = end = int(np.argmax(steps)) + 1
-    grid = every[:: max(count // 32, 1)]
+    grid = every[:: max(count // RAMP_GRID, 1)]
     table = gains(grid[:, None], grid[None, :])
     if table.max() > steps.max():
         start, end = (int(grid[at]) for at in divmod(int(np.argmax(table)), len(grid)))
@@ -131,7 +144,7 @@ def _join_stairs(values: Floats, edges: list[int], sd: float, penalty: float) ->
             allowance = (last - first) * sd**2 * penalty / 2
             if last == first or error <= sum(errors[first : last + 2]) + allowance:
                 break
-            last = first + (last - first) * 3 // 4
+            last = first + int((last - first) * FEWER_STAIRS)
         if last == first and step_error - error < RAMP_PENALTY * sd**2:
             start = end = edges[first + 1] - low
             effect = levels[first + 1] - levels[first]
@@ -158,12 +171,12 @@ def _fitted(values: Floats, shifts: list[Shift]) -> Floats:
 def _long_run_sd(residuals: Floats) -> float:
     """The scatter that means of many values show, which correlation between neighbours widens."""
     count = len(residuals)
-    reach = 3 * robust_sd(residuals)
+    reach = SPIKE_SDS * robust_sd(residuals)
     clipped = np.clip(residuals - median(residuals), -reach, reach)
     clipped -= clipped.mean()
     if not (total := float(clipped @ clipped)):
         return 0.0
     spectrum = np.abs(np.fft.rfft(clipped, 2 * count)) ** 2
-    correlations = np.fft.irfft(spectrum)[1 : count // 4 + 1] / total
-    lags = int(np.argmin(np.append(correlations > 1.7 / math.sqrt(count), False)))
+    correlations = np.fft.irfft(spectrum)[1 : int(count * LAGS) + 1] / total
+    lags = int(np.argmin(np.append(correlations > CORRELATED_SDS / math.sqrt(count), False)))
     return math.sqrt(total / count * (1 + 2 * float(correlations[:lags].sum())))

@@ -12,6 +12,13 @@ from nodegauge.model.units import Better
 # The loss of the typical node at which a reboot is due.
 TOLERATED_LOSS = 0.05
 FEWEST_RESULTS = 12
+MOST_CLASSES, FEWEST_IN_CLASS = 16, 4
+# The oldest class must be this many times as old as the youngest.
+LEAST_RANGE = 1.5
+# The time constants that are tried: so many, between these multiples of the oldest uptime.
+CONSTANTS, SHORTEST, LONGEST = 40, 0.01, 10.0
+# A loss is clear if it is so many standard errors, and at least this large.
+CLEAR_SDS, CLEAR_LOSS = 5.0, 0.01
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,17 +59,19 @@ def loss_against_uptime(
     if len(uptime) < FEWEST_RESULTS:
         return None
     speed = 1 / value if better == "lower" else value
-    edges = np.quantile(uptime, np.linspace(0, 1, min(len(uptime) // 4, 16) + 1)[1:-1])
+    wanted = min(len(uptime) // FEWEST_IN_CLASS, MOST_CLASSES)
+    edges = np.quantile(uptime, np.linspace(0, 1, wanted + 1)[1:-1])
     group = np.unique(np.searchsorted(edges, uptime), return_inverse=True)[1]
     classes = int(group.max()) + 1
     x, y = group_medians(uptime, group, classes), group_medians(speed, group, classes)
-    if x[-1] < 1.5 * x[0] or x[-1] == x[0]:
+    if x[-1] < LEAST_RANGE * x[0] or x[-1] == x[0]:
         return None
     counts = np.bincount(group)
 
     # For a given time constant the model is a line. A constant below the youngest class would
     # invent a fresh level that nobody measured.
-    constants = np.geomspace(max(x[0], x[-1] / 100), 10 * x[-1], 40) if classes > 2 else x[-1:]
+    tried = np.geomspace(max(x[0], SHORTEST * x[-1]), LONGEST * x[-1], CONSTANTS)
+    constants = tried if classes > 2 else x[-1:]
     shapes = -np.expm1(-x / constants[:, None])
     shape_means, mean = shapes @ counts / len(uptime), float(y @ counts) / len(uptime)
     centred = shapes - shape_means[:, None]
@@ -75,7 +84,7 @@ def loss_against_uptime(
         return None
     limit = -slope / fresh
     error = MEDIAN_ERROR * robust_sd(speed - y[group]) / math.sqrt(spans[best])
-    clear = -slope > 5 * error and limit * float(shapes[best, -1]) > 0.01
+    clear = -slope > CLEAR_SDS * error and limit * float(shapes[best, -1]) > CLEAR_LOSS
     interval = None
     if clear and limit > TOLERATED_LOSS:
         due = -constant * math.log1p(-TOLERATED_LOSS / limit)

@@ -7,7 +7,7 @@ from fastapi import APIRouter, HTTPException, Query
 
 from nodegauge.analysis import explain
 from nodegauge.analysis.explain import Job, Measured
-from nodegauge.analysis.results import Series
+from nodegauge.analysis.observations.series import Series
 from nodegauge.api.access import Reader
 from nodegauge.api.filters import Time
 from nodegauge.api.routes.findings import Nodes, marked
@@ -84,10 +84,7 @@ def explain_job(
     )
     held = findings.listing(db, findings.Wanted(machine=machine, since=start))
     touching = [stored for stored in held if explain.touches(stored.finding, subject)]
-    every = {
-        row.id: Series(row.benchmark, row.metric, row.unit, row.better, row.tags)
-        for row in examinations.series_of(db, machine_id)
-    }
+    every = {row.id: Series.of(row) for row in examinations.series_of(db, machine_id)}
     own = hindsight.latest_results(db, machine_id, names, end).partition_by("series")
     own = [rows for rows in own if (one := every.get(rows["series"][0])) and one.judged]
     measured = [
@@ -96,7 +93,8 @@ def explain_job(
         )
         for rows in sorted(own, key=lambda rows: (-rows.height, rows["series"][0]))[:MOST_SERIES]
     ]
-    shared = [key for key, series in every.items() if series.on_network or series.on_storage]
+    shared = [key for key, series in every.items() if series.is_shared]
     around = start - explain.PROBE_REACH, end + explain.PROBE_REACH
-    probes = [(every[key], n) for key, n in hindsight.results_between(db, shared, *around).items()]
+    counts = hindsight.results_between(db, shared, *around)
+    probes = [(every[key], counts.get(key, 0)) for key in shared]
     return explain.explain(subject, list(map(marked, touching)), measured, probes)

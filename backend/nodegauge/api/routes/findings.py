@@ -7,15 +7,17 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, HTTPException, Query
 from pydantic import BaseModel, Field
 
+from nodegauge.analysis.assessment import assess
 from nodegauge.api.access import Admin, Caller, Reader
 from nodegauge.api.filters import Time
 from nodegauge.api.paging import Cursor, Limit, Page, cursor_text, read_cursor
 from nodegauge.api.service import Db, Wake
 from nodegauge.model import hostlist
-from nodegauge.model.finding import Assessment, Finding, Kind, MarkedFinding, Standing
+from nodegauge.model.finding import Assessment, Finding, MarkedFinding, Standing
+from nodegauge.model.kinds import Kind
 from nodegauge.model.tags import checked_text
 from nodegauge.model.times import read_time
-from nodegauge.store import findings, standings
+from nodegauge.store import events, findings, standings, verdicts
 from nodegauge.store.findings import StoredFinding, Wanted
 
 router = APIRouter(tags=["findings"])
@@ -90,13 +92,16 @@ def get_finding(id: str, caller: Reader, db: Db) -> MarkedFinding:
 @router.patch("/findings/{id}")
 def mark_finding(id: str, marks: Marks, caller: Admin, db: Db, wake: Wake) -> MarkedFinding:
     """Acknowledge a finding, mute it until a time, or put a note on it."""
-    _own(db, caller, id)
+    finding = _own(db, caller, id).finding
     values = {
         "acknowledged": marks.acknowledged,
         "muted_until": read_time(marks.muted_until) if marks.muted_until else None,
         "note": checked_text(marks.note or "", "the note", LONGEST_NOTE) or None,
     }
     findings.mark(db, id, {name: values[name] for name in marks.model_fields_set})
+    if finding.kind == "change":  # once accepted, it no longer has its nodes watched
+        events.conclude_again(db, events.machine_id(db, finding.machine))
+        wake("judge")
     wake("plan")
     return marked(_own(db, caller, id))
 
@@ -104,7 +109,20 @@ def mark_finding(id: str, marks: Marks, caller: Admin, db: Db, wake: Wake) -> Ma
 @router.get("/assessments")
 def list_assessments(caller: Reader, db: Db, machine: str | None = None) -> Page[Assessment]:
     """Whether each machine is well, needs attention, or has too little data to tell."""
-    return Page(items=standings.assess(db, caller.scope(machine)))
+    now, found = datetime.now(UTC), []
+    for machine_id, name, coverage, is_behind in standings.coverages(db, caller.scope(machine)):
+        assessment = None
+        if coverage:
+            holding = [marked(one) for one in findings.open_findings(db, machine_id)]
+            counts, policy = (
+                verdicts.counts(db, machine_id, now),
+                verdicts.policy_of(db, machine_id),
+            )
+            assessment = assess(name, holding, counts, coverage, policy, now)
+        if not assessment or (is_behind and assessment.state == "too-little-data"):
+            assessment = Assessment(name, "pending", f"{name} is still being judged.", 0, 0, 0)
+        found.append(assessment)
+    return Page(items=found)
 
 
 @router.get("/standings")

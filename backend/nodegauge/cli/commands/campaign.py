@@ -2,6 +2,7 @@
 
 import sys
 import time
+from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,6 +14,7 @@ from nodegauge.cli.waiting import catch_up
 from nodegauge.client import Client
 from nodegauge.model import hostlist
 from nodegauge.model.errors import Refused, quoted
+from nodegauge.model.times import EARLIEST, read_time
 
 app = typer.Typer()
 group = typer.Typer(no_args_is_help=True)
@@ -159,6 +161,22 @@ def _progress(campaign: dict[str, Any]) -> str:
     return " ".join([counts, *paused, *campaign["troubles"]])
 
 
+def _unjudged(client: Client, machine: str, nodes: set[str]) -> dict[str, list[str]]:
+    """The nodes whose latest result says nothing of their health, by the reason."""
+    spacing = timedelta(seconds=client.get("/api/v1/policy", machine=machine)["spacing"])
+    found: dict[str, list[str]] = {}
+    for one in client.items("/api/v1/verdicts", machine=machine, limit=10_000):
+        if one["node"] not in nodes or not one["measured_at"]:
+            continue
+        judged = read_time(one["judged_at"]) if one["judged_at"] else EARLIEST
+        if read_time(one["measured_at"]) - judged >= spacing:
+            reason = (
+                "Its latest result is of no use." if one["verdict"] == "good" else one["reason"]
+            )
+            found.setdefault(reason, []).append(one["node"])
+    return found
+
+
 @group.command()
 def wait(
     which: Which,
@@ -167,7 +185,7 @@ def wait(
     server: Server = None,
     token_file: TokenFile = None,
 ) -> None:
-    """Wait for the end of the round. Exit status 1: a node was missed, or has a finding."""
+    """Wait for the round's end. Exit status 1: a node was missed, not judged, or has a finding."""
     with connect(server, token_file) as client:
         campaign = _find(client, which, machine)
         told = ""
@@ -188,13 +206,16 @@ def wait(
         ]
         for finding in found:
             _say(finding["summary"])
+        unjudged = _unjudged(client, campaign["machine"], nodes)
+        for reason, names in unjudged.items():
+            _say(f"Measured, but not judged: {hostlist.compress(names)}. {reason}")
         if report:
             from nodegauge_dash.report import write_report
 
             text = write_report(client, campaign["machine"], None, campaign["since"])
             report.write_text(text, encoding="utf-8")
             _say(f"Wrote {report}.")
-    if found or campaign["coverage"]["measured"] < campaign["coverage"]["total"]:
+    if found or unjudged or campaign["coverage"]["measured"] < campaign["coverage"]["total"]:
         raise typer.Exit(1)
 
 

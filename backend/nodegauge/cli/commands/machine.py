@@ -1,13 +1,17 @@
 """`nodegauge machine`."""
 
+from typing import Annotated
+
 import typer
 
 from nodegauge.cli.connect import Server, TokenFile, connect
-from nodegauge.cli.showing import show_table
+from nodegauge.cli.policy import Occasions, SmallestLoss, Spacing, changes
+from nodegauge.cli.showing import printable, show_table
+from nodegauge.model.verdict import Policy
 
 app = typer.Typer()
 group = typer.Typer(no_args_is_help=True)
-app.add_typer(group, name="machine", help="List and rename machines.")
+app.add_typer(group, name="machine", help="List and rename machines, and set their policy.")
 
 
 @group.command("list")
@@ -33,3 +37,25 @@ def rename(old: str, new: str, server: Server = None, token_file: TokenFile = No
     with connect(server, token_file) as client:
         client.patch("/api/v1/machines", {"name": new}, machine=old)
     print(f"{old} is now {new}.")
+
+
+@group.command()
+def policy(
+    machine: str,
+    smallest_loss: SmallestLoss = None,
+    occasions: Occasions = None,
+    spacing: Spacing = None,
+    defaults: Annotated[bool, typer.Option("--defaults", help="Restore those not given.")] = False,
+    server: Server = None,
+    token_file: TokenFile = None,
+) -> None:
+    """Show or change when a machine's nodes are to be drained."""
+    given = dict.fromkeys(Policy.__slots__ if defaults else ()) | changes(
+        smallest_loss, occasions, spacing
+    )
+    with connect(server, token_file) as client:
+        if given:
+            answer = client.patch("/api/v1/policy", given, machine=machine)
+        else:
+            answer = client.get("/api/v1/policy", machine=machine)
+    print(printable(f"A node of {machine} is to be drained for {Policy(**answer).text}."))

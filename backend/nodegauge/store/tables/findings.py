@@ -10,6 +10,7 @@ from sqlalchemy import (
     Identity,
     Index,
     Integer,
+    LargeBinary,
     Table,
     Text,
     UniqueConstraint,
@@ -28,40 +29,96 @@ def _machine_id() -> Column[int]:
     return Column("machine_id", ForeignKey("machines.id", ondelete="CASCADE"), nullable=False)
 
 
+def _key(table: str) -> Column[int]:
+    name = "machine_id" if table == "machines" else "series_id"
+    return Column(name, ForeignKey(f"{table}.id", ondelete="CASCADE"), primary_key=True)
+
+
+# The dated results of a series that has results of many cores, as `reduce_cores` leaves them.
+reduced_results = Table(
+    "reduced_results",
+    metadata,
+    Column("time", DateTime(timezone=True), nullable=False),
+    Column("value", Double, nullable=False),
+    Column("scatter", Double, nullable=False),
+    Column("lag", Double, nullable=False),
+    Column("run_id", BigInteger, nullable=False),
+    Column("series_id", ForeignKey("series.id", ondelete="CASCADE"), nullable=False),
+    Index(None, "series_id", "time"),
+)
+
 # One window of a series, as the analysis left it. Times are in seconds, as they are there.
 examinations = Table(
     "examinations",
     metadata,
-    Column("series_id", ForeignKey("series.id", ondelete="CASCADE"), primary_key=True),
+    _key("series"),
     Column("start", Double, primary_key=True),
     Column("end", Double),
-    Column("judged", Boolean, nullable=False),
     Column("carry", Text, nullable=False),
     Column("signals", Text, nullable=False),
 )
 
-# The nodes of a series as its last examination saw them. Arrays, since all change at once.
+# The nodes of a series as its last examination saw them. The arrays repeat the bands in `frame`.
 standings = Table(
     "standings",
     metadata,
-    Column("series_id", ForeignKey("series.id", ondelete="CASCADE"), primary_key=True),
+    _key("series"),
     Column("dated", Boolean, primary_key=True),
+    Column("latest", Text, nullable=False),
+    Column("frame", LargeBinary, nullable=False),
     Column("nodes", ARRAY(Text), nullable=False),
-    Column("deviation", ARRAY(Double), nullable=False),
-    Column("tolerance", ARRAY(Double), nullable=False),
     Column("expected", ARRAY(Double), nullable=False),
     Column("limit", ARRAY(Double), nullable=False),
-    Column("time", ARRAY(Double), nullable=False),
 )
 
-# `series` counts those that the conclusion rests on, so that the loss of one is noticed.
+# A series whose examination raised an exception, and the time that is still to be examined.
+failures = Table(
+    "failures",
+    metadata,
+    _key("series"),
+    Column("since", DateTime(timezone=True), nullable=False),
+    Column("until", DateTime(timezone=True), nullable=False),
+)
+
+# `name`, `method` and the number of `series` are those that the judgment rests on, so that a
+# change of any is noticed.
 assessments = Table(
     "assessments",
     metadata,
-    Column("machine_id", ForeignKey("machines.id", ondelete="CASCADE"), primary_key=True),
+    _key("machines"),
+    Column("name", Text, nullable=False),
+    Column("method", Integer, nullable=False),
     Column("series", Integer, nullable=False),
-    Column("assessment", JSONB, nullable=False),
+    Column("judged_at", DateTime(timezone=True), nullable=False),
+    Column("coverage", JSONB, nullable=False),
     Column("standings", Text, nullable=False),
+)
+
+verdicts = Table(
+    "verdicts",
+    metadata,
+    _key("machines"),
+    Column("node", Text, primary_key=True),
+    Column("verdict", Text, nullable=False),
+    Column("since", DateTime(timezone=True)),
+    Column("reason", Text, nullable=False),
+    Column("measured_at", DateTime(timezone=True)),
+    Column("judged_at", DateTime(timezone=True)),
+    Column("good_until", DateTime(timezone=True)),
+    Column("retest", Boolean, nullable=False),
+)
+
+# `judged_at` is that of the assessment when the replay began.
+replays = Table(
+    "replays",
+    metadata,
+    _key("machines"),
+    Column("wanted", Boolean, nullable=False),
+    Column("judged_at", DateTime(timezone=True)),
+    Column("made_at", DateTime(timezone=True)),
+    Column("seconds", Double),
+    Column("replay", JSONB),
+    Column("policy", JSONB),
 )
 
 # A finding that the data no longer supports is `withdrawn` but kept, so that its id and its marks

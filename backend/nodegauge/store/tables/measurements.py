@@ -28,6 +28,7 @@ machines = Table(
     metadata,
     Column("id", Integer, Identity(), primary_key=True),
     Column("name", Text, nullable=False, unique=True),
+    Column("policy", JSONB, nullable=False, server_default="{}"),
 )
 
 # Names that a machine had before. Collectors and stored files may still use them.

@@ -1,0 +1,1 @@
+"""From measurements to what detectors look at: occasions, classes, references and windows."""

@@ -1,0 +1,61 @@
+"""Which nodes a campaign tests again, and when: each retest must be an occasion of its own."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from nodegauge.campaigns.remedies import Machine
+from nodegauge.model.kinds import KINDS
+from nodegauge.model.times import EARLIEST
+from nodegauge.model.verdict import Policy
+
+# An intermittent fault takes this many retests more than the occasions that a drain needs.
+FURTHER_RETESTS = 1
+SHORTEST_COUNT = timedelta(hours=12)
+
+
+@dataclass(frozen=True, slots=True)
+class Retests:
+    """`pending` are all that are still to be tested again, and `due` those whose time has come."""
+
+    pending: frozenset[str] = frozenset()
+    due: frozenset[str] = frozenset()
+
+
+def most_retests(policy: Policy) -> int:
+    return policy.occasions + FURTHER_RETESTS
+
+
+def counted_for(policy: Policy) -> timedelta:
+    """Where results decide nothing, a node gets `most_retests` within this time and no more."""
+    return max(SHORTEST_COUNT, timedelta(seconds=2 * most_retests(policy) * policy.spacing))
+
+
+def in_doubt(machine: Machine, benchmarks: Collection[str]) -> set[str]:
+    """The nodes whose verdict one more occasion of these benchmarks could change."""
+    doubted = {node for node, verdict in machine.verdicts.items() if verdict.retest}
+    named, helped = set[str](), set[str]()
+    for found in machine.findings:
+        if KINDS[found.finding.kind].of_one_node:
+            named.update(found.finding.nodes)
+            shows = not benchmarks or any(e.benchmark in benchmarks for e in found.finding.evidence)
+            helped.update(found.finding.nodes if shows and not found.muted else ())
+    return doubted - (named - helped)
+
+
+def retests(
+    machine: Machine,
+    doubted: Collection[str],
+    done: Mapping[str, int],
+    measured: Mapping[str, datetime],
+    now: datetime,
+) -> Retests:
+    """`measured` is by the server's clock. A node's own counts unless it is ahead of that."""
+    pending = {node for node in doubted if done.get(node, 0) < most_retests(machine.policy)}
+    rested = now - timedelta(seconds=machine.policy.spacing)
+
+    def last_test(node: str) -> datetime:
+        own = machine.verdicts[node].measured_at or EARLIEST
+        return max(measured.get(node, EARLIEST), own if own <= now else EARLIEST)
+
+    return Retests(frozenset(pending), frozenset(n for n in pending if last_test(n) <= rested))

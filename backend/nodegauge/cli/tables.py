@@ -1,0 +1,46 @@
+"""The files that a command names, as one table."""
+
+import sys
+from pathlib import Path
+
+import polars as pl
+
+from nodegauge.cli.folders import files_in, paths_under
+from nodegauge.cli.showing import printable
+from nodegauge.cli.survey import Survey
+from nodegauge.model.errors import Refused
+
+_UNREAD_NAMES = 3  # for each reason; `import --dry-run` lists them all
+
+
+def read_table(named: list[Path], survey: Survey) -> tuple[pl.DataFrame, list[str]]:
+    """A folder or archive may hold other files too, but all that is named must give a result."""
+    tables: list[pl.DataFrame] = []
+    warnings = []
+    for top in named:
+        before, reason = len(tables), "it holds no file"
+        for file in (file for path in paths_under(top) for file in files_in(path, top)):
+            try:
+                data = file.read()
+                parsed, _ = survey.parse(file, data, survey.hints_for(file, data))
+            except (OSError, Refused) as error:
+                where = "" if file.name == str(top) else f"no file gave a result; {file.name}: "
+                reason = where + survey.leave_out(file.name, error)
+                continue
+            tables.append(parsed.table)
+            warnings += [printable(f"{file.name}: {warning}") for warning in parsed.warnings]
+        if len(tables) == before:
+            raise Refused(printable(f"{top}: {reason}"))
+    return pl.concat(tables, rechunk=len(tables) > 1), warnings
+
+
+def all_warnings(warnings: list[str], survey: Survey) -> list[str]:
+    unread = (f"{name}: {reason}" for reason, names in survey.unread.items() for name in names)
+    return [*warnings, *unread]
+
+
+def tell_warnings(warnings: list[str], survey: Survey) -> None:
+    sys.stdout.flush()
+    notes = (*(f"warning: {one}" for one in warnings), *survey.unread_lines(_UNREAD_NAMES))
+    for note in (*notes, *survey.gaps()):
+        print(printable(note), file=sys.stderr)

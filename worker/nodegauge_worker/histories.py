@@ -1,0 +1,115 @@
+"""A machine's series and their results, read from the database as the analysis takes them."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from functools import partial
+
+import numpy as np
+import polars as pl
+from sqlalchemy import Connection
+
+from nodegauge.analysis.numerics.robust import Ints
+from nodegauge.analysis.observations.cores import MOST_PARTS, reduce_cores
+from nodegauge.analysis.observations.results import (
+    NOT_SETUP,
+    STRUCTURAL_KEYS,
+    Results,
+    Runs,
+    read_runs,
+)
+from nodegauge.analysis.observations.sensors import Sensors, is_sensor
+from nodegauge.analysis.observations.series import Series
+from nodegauge.analysis.observations.windows import Reader
+from nodegauge.analysis.signals import Setting
+from nodegauge.model.catalogue import PART_KEYS
+from nodegauge.model.finding import Event
+from nodegauge.model.times import EARLIEST, LATEST
+from nodegauge.store import events, evidence, examinations, verdicts
+
+_MOST_CONTEXTS = 20_000
+_PIECE_ROWS = 150_000
+
+
+def read_machine(
+    db: Connection, machine_id: int, name: str
+) -> tuple[dict[int, Series], list[Event], Setting]:
+    every = {row.id: Series.of(row) for row in examinations.series_of(db, machine_id)}
+    recorded = [stored.event for stored in events.list_events(db, name)]
+    replaced: dict[str, list[float]] = {}
+    for event in recorded:
+        for node in event.nodes if event.kind == "replacement" else ():
+            replaced.setdefault(node, []).append(event.time.timestamp())
+    sources = [(s, partial(evidence.readings, db, key)) for key, s in every.items() if is_sensor(s)]
+    return every, recorded, Setting(verdicts.policy_of(db, machine_id), replaced, Sensors(sources))
+
+
+class Histories:
+    """The series of one benchmark share their runs, which cost far more to read than values."""
+
+    def __init__(self, connection: Connection, keys: Sequence[str] = STRUCTURAL_KEYS) -> None:
+        self._connection, self._keys = connection, keys
+        self._frame = self._fetch(np.zeros(0, np.int64))
+        self._runs: Runs | None = None
+        self._contexts: dict[int, Mapping[str, str]] = {}
+
+    def reader(self, series_id: int) -> Reader:
+        def read(start: float, count: int) -> Results:
+            db, since = self._connection, datetime.fromtimestamp(start, UTC)
+            if evidence.is_reduced(db, series_id):
+                return self._results(evidence.reduced(db, series_id, since, count))
+            return self._results(evidence.dated(db, series_id, since, LATEST, count))
+
+        return read
+
+    def undated(self, series_id: int, series: Series) -> Results:
+        return reduce_cores(series, self._results(evidence.undated(self._connection, series_id)))
+
+    def reduce(self, series_id: int, series: Series, since: datetime, until: datetime) -> None:
+        """Keep a series of many cores reduced, so that a window reads few rows for each result."""
+        db = self._connection
+        if not evidence.is_reduced(db, series_id):
+            if not evidence.has_many_at_once(db, series_id, since, until, MOST_PARTS):
+                return
+            since, until = EARLIEST, LATEST
+        evidence.drop_reduced(db, series_id, since, until)
+        parts = Histories(db, PART_KEYS)
+        while len(rows := parts._results(evidence.dated(db, series_id, since, until, _PIECE_ROWS))):
+            few = reduce_cores(series, rows)
+            columns = {"value": few.value, "scatter": few.scatter, "lag": few.lag}
+            time = pl.Series(np.rint(few.time * 1e6).astype(np.int64)).cast(
+                pl.Datetime("us", "UTC")
+            )
+            frame = pl.DataFrame({"time": time, "run_id": few.runs.id[few.at], **columns})
+            evidence.add_reduced(db, series_id, frame)
+            since = datetime.fromtimestamp(rows.time[-1], UTC) + timedelta(microseconds=1)
+
+    def _fetch(self, ids: Ints) -> pl.DataFrame:
+        wanted = NOT_SETUP if self._keys == STRUCTURAL_KEYS else None
+        frame = evidence.runs(self._connection, ids, self._keys, wanted)
+        absent = (key for key in STRUCTURAL_KEYS if key not in self._keys)
+        return frame.with_columns(pl.lit(None, pl.String).alias(key) for key in absent)
+
+    def _results(self, rows: pl.DataFrame) -> Results:
+        """In order of time."""
+        ids = rows["run"].to_numpy()
+        wanted = np.unique(ids)
+        missing = np.setdiff1d(wanted, self._frame["id"].to_numpy(), assume_unique=True)
+        if len(missing) or not self._runs:
+            kept = self._frame.filter(np.isin(self._frame["id"].to_numpy(), wanted))
+            self._frame, self._runs = kept, None
+            self._frame = pl.concat([kept, self._fetch(missing)]).sort("id")
+            self._runs = read_runs(self._frame, self._lookup)
+        # An upload may have been deleted since its values were read; its change row is on the way.
+        rows = rows.filter(np.isin(ids, self._runs.id))
+        at = np.searchsorted(self._runs.id, rows["run"].to_numpy())
+        results = Results(
+            self._runs, at, *(rows[n].to_numpy() for n in ("value", "scatter", "lag"))
+        )
+        return results[np.argsort(results.time, kind="stable")]
+
+    def _lookup(self, ids: Ints) -> list[Mapping[str, str]]:
+        if len(self._contexts) > _MOST_CONTEXTS:
+            self._contexts.clear()
+        if missing := {run for run in ids.tolist() if run not in self._contexts}:
+            self._contexts |= evidence.contexts(self._connection, np.array(sorted(missing)))
+        return [self._contexts.get(run, {}) for run in ids.tolist()]
