@@ -17,6 +17,7 @@ def test_json_has_the_contracts_shape_and_can_be_read_again(tmp_path):
         "machine": "é", "node": None, "time": "2026-03-02T10:00:00Z", "benchmark": "hpl",
         "metric": "flops", "value": 853.43e9, "unit": "flop/s", "better": "higher", "spread": None,
         "repetitions": None, "context": {"job": "7", "version": "2.3"},
+        "resource": "processor", "quantity": "speed",
     }  # fmt: skip
     original = parsed(OUTPUTS["hpl"], machine="é", keys={"job": "7"})
     assert parsed(done.stdout).table.equals(original.table)

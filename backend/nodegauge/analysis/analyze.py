@@ -159,9 +159,8 @@ def _newest(runs: Runs, clock: datetime | None) -> float | None:
 def _read(table: pl.DataFrame) -> tuple[Runs, list[_Measured]]:
     table = table.with_row_index("row")
     # Most of a table's rows share their run with the row before, or with one of another series.
-    first = table.select(
-        pl.first("row").over(pl.struct("context", "node", "time").hash())
-    ).to_series()
+    same = table.select("context", "node", "time").hash_rows()
+    first = table.select(pl.first("row").over(same)).to_series()
     is_first = (first == table["row"]).to_numpy()
     run = (np.cumsum(is_first) - 1)[first.to_numpy()]
     distinct = table.select("node", "context", pl.col("time").dt.epoch("us"), id="row").filter(
@@ -171,17 +170,20 @@ def _read(table: pl.DataFrame) -> tuple[Runs, list[_Measured]]:
     frame = _with_context(distinct)
     runs = read_runs(frame, lambda ids: from_json(f"[{','.join(texts.gather(ids).to_list())}]"))
 
-    origin = frame["origin"].gather(run) if frame["origin"].count() else pl.lit(None, pl.String)
+    same = table.select(*SERIES_COLUMNS, *CHOICES).hash_rows()
+    declared = table.select("row", same=same).group_by("same", maintain_order=True).agg("row")
+    declared = table[declared["row"].list.first()].with_columns(declared["row"])
     groups = (
-        table.with_columns(origin=origin)
-        .group_by(SERIES_COLUMNS)
-        .agg("row", pl.max("origin"), pl.col(*CHOICES).unique(maintain_order=True))
+        declared.group_by(SERIES_COLUMNS)
+        .agg(pl.col("row").explode().sort(), *CHOICES)
         .sort(SERIES_COLUMNS)
     )
     values, every = table["value"].to_numpy(), []
     for group, rows in zip(groups.drop("row").iter_rows(named=True), groups["row"], strict=True):
         at: Ints = rows.to_numpy().astype(np.int64)
-        every.append(_Measured(_series(group), Results.of(runs, run[at], values[at])))
+        origin = frame["origin"].gather(run[at]).max() if frame["origin"].count() else None
+        series = _series(group | {"origin": origin})
+        every.append(_Measured(series, Results.of(runs, run[at], values[at])))
     return runs, every
 
 
@@ -198,15 +200,13 @@ def _with_context(runs: pl.DataFrame) -> pl.DataFrame:
     """Contexts are compact JSON. Unless one holds an escape, plain searches find a value."""
     context = pl.col("context")
     keys = (*STRUCTURAL_KEYS, "origin")
-    given = runs.select(
-        context.str.contains("\\", literal=True).any().alias("escaped"),
-        *(context.str.contains(f'"{key}":"', literal=True).any().alias(key) for key in keys),
-    ).row(0, named=True)
+    marks = ["\\", *(f'"{key}":"' for key in keys)]
+    given = set(runs["context"].str.extract_many(marks).explode().unique())
 
     def value(key: str) -> pl.Expr:
-        if not given[key]:
+        if f'"{key}":"' not in given:
             return pl.lit(None, pl.String)
-        if given["escaped"]:
+        if "\\" in given:
             return context.str.json_path_match(f"$.{key}")
         return context.str.split_exact(f'"{key}":"', 1).struct[1].str.split_exact('"', 1).struct[0]
 

@@ -87,11 +87,8 @@ def _calls(track: Track, policy: Policy, after: float, every: bool) -> list[Call
         risen &= (back >= 0) & (track.level - track.level[back] > HOLDS * policy.smallest_loss)
         back = track.earlier[back]
     asked = is_new if every else is_new & np.roll(is_first, -1)
-    rows = np.flatnonzero(asked | risen | np.roll(risen, -1))
-    first = _look(track, rows, 1, policy)
-    behind = np.zeros(len(track.time), dtype=bool)
-    behind[rows] = first.loss[:, 0] >= HOLDS * first.limit
-    looks = _look(track, np.flatnonzero(behind), policy.occasions + MEMORY, policy)
+    rows = _behind(track, np.flatnonzero(asked | risen | np.roll(risen, -1)), policy)
+    looks = _look(track, rows, policy.occasions + MEMORY, policy)
     lasting, streak = _is_lasting(looks, policy)
     names, drains = track.runs.names.nodes, {}
     for at in np.flatnonzero(lasting).tolist():
@@ -108,7 +105,7 @@ def _calls(track: Track, policy: Policy, after: float, every: bool) -> list[Call
                 int(looks.peers[at]),
                 track.partners is not None,
             )
-    drained = np.isin(np.arange(len(behind)), list(drains))
+    drained = np.isin(np.arange(len(is_new)), list(drains))
     after_drain = np.roll(drained, 1) & ~is_first
     repaired = risen & after_drain & ~drained
     told = asked & (drained | after_drain | is_first | ~np.roll(is_new, 1)) if every else asked
@@ -119,6 +116,14 @@ def _calls(track: Track, policy: Policy, after: float, every: bool) -> list[Call
         )
         for row in np.flatnonzero(told | repaired).tolist()
     ]
+
+
+def _behind(track: Track, rows: Ints, policy: Policy) -> Ints:
+    """References are dear, and most rows are cleared by their own occasion or the one before."""
+    for depth in (1, 2):
+        looks = _look(track, rows, depth, policy)
+        rows = rows[looks.loss[:, -1] >= HOLDS * looks.limit]
+    return rows
 
 
 def _fewest(policy: Policy) -> int:

@@ -29,13 +29,15 @@ class Survey:
         formats.parse(data, self.hints, self.recipes)  # a stray file needs no pattern
         raise Refused("it holds results, but its path matches no --path-tags")
 
-    def parse(self, file: File, data: bytes, hints: Hints) -> tuple[formats.Parsed, Hints]:
+    def parse(
+        self, file: File, data: bytes, hints: Hints, *, whole: bool = False
+    ) -> tuple[formats.Parsed, Hints]:
         """A file's measurements, and the hints under which the server finds the same."""
-        parsed = formats.parse(data, hints, self.recipes)
+        parsed = formats.parse(data, hints, self.recipes, whole=whole)
         # Only where needed, since a hint would outrank the dates that a job script printed.
         if self.file_times and file.modified and parsed.lacks("time"):
             hints = replace(hints, time=file.modified)
-            parsed = formats.parse(data, hints, self.recipes)
+            parsed = formats.parse(data, hints, self.recipes, whole=whole)
         for column in ("node", "time"):
             if parsed.lacks(column, everywhere=True):
                 self._lacking[column].append(file.name)

@@ -22,7 +22,7 @@ def read_table(named: list[Path], survey: Survey) -> tuple[pl.DataFrame, list[st
         for file in (file for path in paths_under(top) for file in files_in(path, top)):
             try:
                 data = file.read()
-                parsed, _ = survey.parse(file, data, survey.hints_for(file, data))
+                parsed, _ = survey.parse(file, data, survey.hints_for(file, data), whole=True)
             except (OSError, Refused) as error:
                 where = "" if file.name == str(top) else f"no file gave a result; {file.name}: "
                 reason = where + survey.leave_out(file.name, error)

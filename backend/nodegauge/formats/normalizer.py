@@ -42,10 +42,16 @@ def parse(
     hints: Hints,
     recipes: Sequence[Recipe] = (),
     unpacked_bytes: int = limits.UNPACKED_BYTES,
+    *,
+    whole: bool = False,
 ) -> Parsed:
-    """The measurements in a file. Raises `Refused` if it holds none."""
+    """The measurements in a file. Raises `Refused` if it holds none.
+
+    A caller that will want the `whole` table saves time by saying so.
+    """
     check_size(len(data))
     reader = _reader(hints, recipes, unpacked_bytes)
+    reader.reading.compresses = not whole
     reader.read(Content.of(data))
     return reader.reading.finish()
 

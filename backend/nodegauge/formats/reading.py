@@ -22,6 +22,13 @@ _ROWS_PER_PART = 25_000
 _ROWS_UNCOMPRESSED = 100_000
 
 
+@dataclass(frozen=True, slots=True)
+class _Part:
+    # Large tables wait compressed (Arrow with LZ4), at a fifth of the memory.
+    table: pl.DataFrame | bytes
+    empty: dict[str, int]  # cells, by column
+
+
 @dataclass(frozen=True)
 class Parsed:
     """A file's measurements. Of several formats in it, `format` gave the most."""
@@ -29,13 +36,13 @@ class Parsed:
     format: str
     count: int
     warnings: list[str]
-    # Large tables wait compressed (Arrow with LZ4), at a fifth of the memory.
-    _parts: list[pl.DataFrame | bytes]
+    _parts: list[_Part]
     is_archive: bool = False  # of several files
 
     def batches(self) -> Iterator[pl.DataFrame]:
         """The table piece by piece, for callers that must stay small."""
-        return (pl.read_ipc(part) if isinstance(part, bytes) else part for part in self._parts)
+        tables = (part.table for part in self._parts)
+        return (pl.read_ipc(table) if isinstance(table, bytes) else table for table in tables)
 
     @cached_property
     def table(self) -> pl.DataFrame:
@@ -44,7 +51,7 @@ class Parsed:
 
     def lacks(self, column: str, everywhere: bool = False) -> bool:
         """Whether a measurement, or every one, has nothing in this column."""
-        empty = sum(batch[column].null_count() for batch in self.batches())
+        empty = sum(part.empty[column] for part in self._parts)
         return empty == self.count if everywhere else empty > 0
 
     def head(self, rows: int) -> pl.DataFrame:
@@ -98,11 +105,12 @@ class Reading:
         self.formats: Counter[str] = Counter()  # with the measurements of each
         self.failed_runs = 0
         self.archived_files = 0
+        self.compresses = True
         self.count = 0
         self._member = ""
         self.warnings: dict[str, None] = {}
         self._unshown = 0
-        self._parts: list[pl.DataFrame | bytes] = []
+        self._parts: list[_Part] = []
         self._rows: list[tuple[object, ...]] = []
         self._series: set[tuple[object, ...]] = set()
         self._nodes: dict[str, str | None] = {}
@@ -251,10 +259,11 @@ class Reading:
             self._rows = []
 
     def _keep(self, table: pl.DataFrame) -> None:
-        if self.count > _ROWS_UNCOMPRESSED and table.height:
-            self._parts.append(table.write_ipc(None, compression="lz4").getvalue())
+        empty = {column.name: column.null_count() for column in table}
+        if self.compresses and self.count > _ROWS_UNCOMPRESSED and table.height:
+            self._parts.append(_Part(table.write_ipc(None, compression="lz4").getvalue(), empty))
         elif table.height:
-            self._parts.append(table)
+            self._parts.append(_Part(table, empty))
 
     def finish(self) -> Parsed:
         self._flush()

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from datetime import datetime
 from typing import Any
 
@@ -91,16 +91,13 @@ def to_table(measurements: Iterable[Measurement]) -> pl.DataFrame:
 
 def with_traits(table: pl.DataFrame) -> pl.DataFrame:
     """The table with the guess for every trait that it leaves open."""
-    distinct = table.select(SERIES_COLUMNS).unique()
-    guesses = [guessed(*row) for row in distinct.iter_rows()]
-    columns = {
-        name: pl.Series([getattr(guess, name) for guess in guesses], dtype=pl.String)
-        for name in CHOICES
-    }
-    known = table.select(SERIES_COLUMNS).join(
-        distinct.with_columns(**columns), on=SERIES_COLUMNS, how="left", maintain_order="left"
-    )
-    return table.with_columns(table[name].fill_null(known[name]) for name in CHOICES)
+    series = table.select(SERIES_COLUMNS)
+    same = series.hash_rows()
+    first = same.arg_unique()
+    guesses = [guessed(*row) for row in series[first].iter_rows()]
+    which = same.replace_strict(same[first], range(len(first)), return_dtype=pl.UInt32)
+    known = pl.DataFrame(map(astuple, guesses), dict.fromkeys(CHOICES, pl.String), orient="row")
+    return table.with_columns(table[name].fill_null(known[name].gather(which)) for name in CHOICES)
 
 
 def from_table(table: pl.DataFrame) -> Iterator[Measurement]:

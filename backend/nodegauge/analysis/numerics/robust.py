@@ -20,7 +20,7 @@ TIED_QUANTILE = 0.9
 def median(values: Floats) -> float:
     """The median, or 0 of nothing. On short arrays a sort is several times quicker than numpy's."""
     count = len(values)
-    if count > 500:
+    if count > 5000:
         return float(np.median(values))
     ordered = np.sort(values)
     return float(ordered[(count - 1) // 2] + ordered[count // 2]) / 2 if count else 0.0
@@ -54,8 +54,7 @@ def codes(labels: ArrayLike) -> Ints:
 def group_medians(values: Floats, groups: Ints, size: int) -> Floats:
     """The median of each of `size` groups; NaN for an empty one."""
     order = np.argsort(values)
-    narrow = groups[order].astype(np.uint16) if size < 2**16 else groups[order]  # a radix sort
-    ordered = values[order[np.argsort(narrow, kind="stable")]]
+    ordered = values[order[stable_order(groups[order])]]
     counts = np.bincount(groups, minlength=size)
     filled = counts > 0
     starts, counts = (np.cumsum(counts) - counts)[filled], counts[filled]
@@ -113,3 +112,8 @@ def over_ranges(combine: np.ufunc, values: NDArray[Any], starts: Ints, ends: Int
 def evenly(items: Ints, most: int) -> Ints:
     """At most so many of the items, evenly spaced."""
     return items[:: -(-len(items) // most) or 1]
+
+
+def stable_order(codes: Ints) -> Ints:
+    """Of codes from 0 up. numpy sorts small integers in one pass, if their type says so."""
+    return np.argsort(codes.astype(np.min_scalar_type(codes.max(initial=0))), kind="stable")

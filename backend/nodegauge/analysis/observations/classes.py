@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nodegauge.analysis.numerics.robust import Ints, bounds_of, owners
+from nodegauge.analysis.numerics.robust import Ints, bounds_of, owners, stable_order
 from nodegauge.analysis.observations.results import CLASS_KEYS, Replacements, Results, lives
 from nodegauge.model.tags import size_in_bytes
 
@@ -49,7 +49,7 @@ def find_classes(rows: Results, known: Members, start: float, replaced: Replacem
         same = np.zeros(len(rows), np.int64)
         return Classes(same, same, [("",) * len(CLASS_KEYS)])
     life = lives(rows.node, rows.time, names, replaced)
-    order = np.argsort(life, kind="stable")
+    order = stable_order(life)
     bounds = bounds_of(life[order])
     owner, node = owners(bounds), rows.node[order[bounds[:-1]]]
     unchanged = life[order[bounds[:-1]]] == lives(node, np.full(len(node), start), names, replaced)

@@ -19,6 +19,7 @@ from nodegauge.analysis.numerics.robust import (
     group_levels,
     group_means,
     owners,
+    stable_order,
 )
 from nodegauge.analysis.numerics.segments import segment, without_spikes
 from nodegauge.analysis.observations.classes import FEWEST_PEERS
@@ -168,7 +169,7 @@ def build_panel(
     rounding = series.rounding(rows.value[evenly(np.arange(len(rows)), ROUNDING_SAMPLE)])
     life = lives(rows.node, rows.time, rows.runs.names, replaced)
     key, job = life * len(rows.runs.names.parts) + rows.part, rows.runs.job[rows.at]
-    order = np.argsort(key, kind="stable") if rows.dated else np.lexsort((job, key))
+    order = stable_order(key) if rows.dated else np.lexsort((job, key))
     moments = rows.time[order]
     occasions = occasion_bounds(bounds_of(key[order]), moments, job[order], spacing)
     began, ended = moments[occasions[:-1]], moments[occasions[1:] - 1]

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from nodegauge.analysis.numerics.robust import Floats, Ints, Mask, bounds_of
+from nodegauge.analysis.numerics.robust import Floats, Ints, Mask, bounds_of, owners
 from nodegauge.model.catalogue import PART_KEYS
 from nodegauge.model.hostlist import is_many
 from nodegauge.model.traits import SENSORS
@@ -127,18 +127,22 @@ class Results:
 
 
 def in_order(rows: Results) -> Results:
-    """By time, in one order for any order of arrival. A result that was sent twice counts once."""
-    runs = rows.runs
+    """Rows that are sorted by time, in one order for any order of arrival.
+
+    A result that was sent twice counts once.
+    """
+    runs, moments = rows.runs, bounds_of(np.nan_to_num(rows.time))
+    moment = owners(moments)
     place = (rows.node * len(runs.names.parts) + rows.part) * len(runs.names.nodes)
     place += runs.peer[rows.at]
-    time = np.nan_to_num(rows.time)
-    order = np.lexsort((place, time))
-    if len(rows) and len(bounds_of(time[order], place[order])) <= len(rows):
+    order, tied = np.arange(len(rows)), np.flatnonzero(np.diff(moments)[moment] > 1)
+    order[tied] = tied[np.lexsort((place[tied], moment[tied]))]
+    if len(rows) and len(bounds_of(moment, place[order])) <= len(rows):
         # Repeats of one moment are put in an order that has nothing to do with their size.
         shuffled = rows.value.view(np.uint64) * _MIX
         shuffled = (shuffled ^ (shuffled >> np.uint64(32))) * _MIX
-        order = np.lexsort((runs.busy[rows.at], shuffled, place, time))
-        order = order[bounds_of(time[order], place[order], shuffled[order])[:-1]]
+        order = np.lexsort((runs.busy[rows.at], shuffled, place, moment))
+        order = order[bounds_of(moment, place[order], shuffled[order])[:-1]]
     return rows[order]
 
 

@@ -39,12 +39,12 @@ class Sensors:
     def at(self, rows: Results, nodes: Collection[str], time: float) -> list[SensorReading]:
         """Of these nodes and of the others in `rows`, which are in order of time."""
         around = rows[slice(*np.searchsorted(rows.time, [time - PEERS_REACH, time + PEERS_REACH]))]
-        everyone = around.node_names(around.node)
         reach = OWN_REACH if len(nodes) == 1 else PEERS_REACH
         found = []
 
         def add(benchmark: str, metric: str, unit: str, frame: pl.DataFrame) -> None:
             is_own, away = pl.col("node").is_in(list(nodes)), (pl.col("time") - time).abs()
+            everyone = around.node_names(around.node)
             own, others = frame.select(
                 own=pl.col("value").filter(is_own, away <= reach).median(),
                 others=pl.col("value")

@@ -85,8 +85,8 @@ class Series:
         digits = math.ceil(math.log10(typical))
         steps = [10.0 ** (digits - kept) for kept in range(FEWEST_DIGITS, MOST_DIGITS + 1)]
         whole_seconds = [1.0] if self.unit == "s" and steps[0] < 1 <= typical else []
-        for step in whole_seconds + steps:
-            with np.errstate(all="ignore"):
-                if np.abs(values / step - np.rint(values / step)).max() < 1e-6:
-                    return math.log1p(step / typical)
-        return 0.0
+        tried = np.array(whole_seconds + steps)
+        with np.errstate(all="ignore"):
+            multiples = values / tried[:, None]
+            fitting = tried[np.abs(multiples - np.rint(multiples)).max(axis=1) < 1e-6]
+        return math.log1p(fitting[0] / typical) if len(fitting) else 0.0

@@ -19,6 +19,7 @@ from nodegauge.analysis.numerics.robust import (
     median,
     over_ranges,
     owners,
+    stable_order,
 )
 from nodegauge.analysis.observations.classes import FEWEST_PEERS
 from nodegauge.analysis.observations.cores import TOTAL_LOSS
@@ -124,7 +125,7 @@ class Track:
         recent = self.by_time[max(count - JUMPS, 0) : count]
         recent = recent[self.earlier[recent] >= 0]
         # Where a few nodes are tested again and again, they are the suspects.
-        enough = len(np.unique(self.node[recent])) >= min(len(levels), JUMPS) / 2
+        enough = len(set(self.node[recent].tolist())) >= min(len(levels), JUMPS) / 2
         jumps = self.level[recent] - self.level[self.earlier[recent]]
         noise = clipped_sd(jumps) / math.sqrt(2)
         rounding = self.series.rounding(self.series.value(levels[:JUMPS]))
@@ -170,7 +171,7 @@ def build_track(
         rack = np.column_stack([rack, 0 * rack]).ravel()
         setup = node_class = np.zeros_like(source)
     life = lives(node, rows.time[source], runs.names, replaced)
-    order = np.argsort(life, kind="stable")
+    order = stable_order(life)
     rows, life = rows[source[order]], life[order]
     moments = bounds_of(life, rows.time)
     moment, last = owners(moments), moments[1:] - 1

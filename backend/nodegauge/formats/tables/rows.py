@@ -170,6 +170,8 @@ class _Batch:
     def _optional(
         self, name: str, spell: Callable[[str], str | None], hint: str | None
     ) -> pl.Series:
+        if name not in self._header.fields:
+            return self._constant(hint)
         cells = self._field(name)
         done = _only(cells, cells.str.contains(_PLAIN_NAME)) if name == "node" else None
         return self._spelled_unless(
