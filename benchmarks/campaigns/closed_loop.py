@@ -22,11 +22,13 @@ from tests.slurm_bed import eventually, slurm_bed
 
 # Arithmetic in the cache, since the memory is shared with whatever else the host runs. A repetition
 # outlasts the quota, so the median cannot fall between two throttlings.
-SUITE = 'kernels = [{ name = "dgemm", threads = 1, size = 512, seconds = 0.3 }]'
+SUITE = 'kernels = [{ name = "dgemm", threads = 1, size = 768, seconds = 0.3 }]'
 # Each node would take the others' work for a stranger's.
 CONFIG = 'suites = "."\ndrain = true\ntags = ["context.busy="]'
-QUOTA, PERIOD = 2000, 10_000  # microseconds: a fifth of a core
-PATIENCE = 240
+PERIOD = 5000  # microseconds
+# Shares of a core: n3 has its own until it is repaired, n2 through its first test and two retests.
+FAULTY, DISTURBED, DISTURBED_TESTS = 0.2, 0.7, 3
+SPACING, PATIENCE = 15, 400  # seconds
 UNIFIED = Path("/sys/fs/cgroup/cgroup.controllers").exists()
 CGROUPS = Path("/sys/fs/cgroup" if UNIFIED else "/sys/fs/cgroup/cpu")
 
@@ -41,16 +43,17 @@ def obstacle():
 
 
 @contextlib.contextmanager
-def cpu_limit(pid):
+def cpu_limit(pid, share):
     """Throttle a process, and all that it starts from now on."""
-    group = CGROUPS / f"nodegauge-slow-{os.getpid()}"
+    group = CGROUPS / f"nodegauge-slow-{pid}"
+    quota = round(share * PERIOD)
     group.mkdir()
     try:
         if UNIFIED:
-            (group / "cpu.max").write_text(f"{QUOTA} {PERIOD}")
+            (group / "cpu.max").write_text(f"{quota} {PERIOD}")
         else:
             (group / "cpu.cfs_period_us").write_text(str(PERIOD))
-            (group / "cpu.cfs_quota_us").write_text(str(QUOTA))
+            (group / "cpu.cfs_quota_us").write_text(str(quota))
         (group / "cgroup.procs").write_text(str(pid))
         yield
     finally:
@@ -72,18 +75,24 @@ def run(folder, bed, service, mailbox):
         eventually(condition, PATIENCE, pause=1)
         print(f"{time.monotonic() - start:5.0f} s  {what}", flush=True)
 
-    def kinds():
-        return [f["kind"] for f in service.client.findings(machine="bed", node="n3", open="true")]
+    def verdict(node):
+        items = service.client.get("/api/v1/verdicts", machine="bed")["items"]
+        return next((one["verdict"] for one in items if one["node"] == node), None)
+
+    def tests(node):
+        return len({row["time"] for row in service.client.measurements(machine="bed", node=node)})
 
     campaign = {"name": "c", "machine": "bed", "suite": "site/brief", "every": "7d", "max_jobs": 1}
     campaign |= {"remedies": {"drain": True, "max_share": 0.25}, "notify": {"email": "a@b.example"}}
-    with cpu_limit(slurmd_of("n3")):
-        path = f"/api/v1/campaigns/{service.client.post('/api/v1/campaigns', campaign)['id']}"
-        reach("n3 is a suspect", kinds)
-        reach(
-            "every node is measured", lambda: service.client.get(path)["coverage"]["measured"] == 4
-        )
-        reach("n3 is confirmed", lambda: kinds() == ["slow-node"])
+    service.client.patch("/api/v1/policy", {"spacing": SPACING}, machine="bed")
+    with cpu_limit(slurmd_of("n3"), FAULTY):
+        with cpu_limit(slurmd_of("n2"), DISTURBED):
+            service.client.post("/api/v1/campaigns", campaign)
+            reach("n3 is to watch", lambda: verdict("n3") == "watch")
+            reach("n2 is to watch", lambda: verdict("n2") == "watch")
+            reach("n2 was retested twice; its limit ends", lambda: tests("n2") >= DISTURBED_TESTS)
+        reach("n2 is good", lambda: verdict("n2") == "good")
+        reach("n3's verdict is drain", lambda: verdict("n3") == "drain")
         reach("n3 is drained", lambda: bed.states()["n3"] == "drained")
         reach("the e-mail has come", lambda: mailbox.messages)
         print(f"         {bed.reason('n3')}\n         {mailbox.messages[0]['Subject']}")
@@ -105,6 +114,8 @@ def run(folder, bed, service, mailbox):
         lambda: any("Ended" in mail.as_string() for mail in mailbox.messages),
     )
     assert bed.states() == {"n1": "drained", "n2": "idle", "n3": "idle", "n4": "idle"}
+    assert not any(entry["node"] == "n2" for entry in service.client.get("/api/v1/audit")["items"])
+    print("         n2 was never drained")
     print(f"         n1 stays drained: {bed.reason('n1')}")
     print(f"         the last passive check: {(folder / 'checks').read_text().splitlines()[-1]}")
 
@@ -126,7 +137,7 @@ def main():
     if reason := obstacle():
         print(f"The closed loop on a real Slurm is skipped: {reason}.")
         return
-    print("The closed loop on a real Slurm of four nodes; n3 is held to a fifth of a core.")
+    print(f"The closed loop on a real Slurm: n3 gets {FAULTY:.0%} of a core, n2 {DISTURBED:.0%}.")
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         folder.chmod(0o755)

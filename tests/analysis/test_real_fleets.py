@@ -1,5 +1,6 @@
 """Real fleets, against what their sources or their numbers say of them."""
 
+import json
 from datetime import UTC, date, datetime, timedelta
 from functools import cache
 
@@ -7,6 +8,7 @@ import polars as pl
 import pytest
 
 from nodegauge import formats
+from nodegauge.analysis.analyze import analyze, replay_table
 from nodegauge.model.measurement import Hints
 from tests.analysis.fleets import findings_of
 from tests.programs import corpus
@@ -116,3 +118,42 @@ def test_azure_is_no_flood():
     assert {finding.kind for finding in short} == {"suspect-node"}
     assert len(short) <= 30
     assert len(findings_of(table("azure-long"))) <= 6
+
+
+def test_superbenchs_broken_nodes_come_first_and_the_loopbacks_tail_drains_nobody():
+    theirs = json.loads((corpus() / "fleets" / "superbench-a100-verdicts.json").read_text())
+    broken = {node for node, said in theirs.items() if (said["worst"] or 0) < -0.2}
+    (analysis,) = analyze(table("superbench-a100"))
+    given = {one.node: one.verdict for one in analysis.verdicts}
+    assert len(broken) == 21
+    assert {given[node] for node in broken} <= {"watch", "drain"}
+    assert {node for node, verdict in given.items() if verdict == "drain"} <= broken
+    assert set(analysis.findings[0].nodes) <= broken
+    parts = {f.nodes[0]: f.parts for f in analysis.findings if len(f.nodes) == 1}
+    assert parts["turin717700001H"] == ["device 4", "device 5"]
+    assert parts["turin9344000030"] == ["device 7"]
+
+
+@pytest.mark.parametrize("name", ["azure-cpu-westus2", "starpu-spotrf"])
+def test_wandering_levels_leave_no_slow_node_open(name):
+    assert all(finding.until for finding in of_kind(findings_of(table(name)), "slow-node"))
+
+
+def test_starpus_fall_of_2019_is_found():
+    changes = of_kind(findings_of(table("starpu-spotrf")), "change")
+    assert any(one.since.year == 2019 and one.effect < -0.1 for one in changes)
+
+
+def test_replayed_dahu_drains_its_worst_node_and_none_of_its_one_run_faults():
+    drains = replay_table(pl.concat([table("dahu-dgemm"), table("dahu-sensors")])).drains
+    assert "dahu-15" in {one.node for one in drains} <= set(COOLING_FAULT)
+    assert max(one.until for one in drains).date() <= date(2019, 11, 27)
+
+
+@pytest.mark.parametrize(
+    ("name", "day", "faulty"),
+    [("dahu-dgemm", (2019, 10, 24), COOLING_FAULT), ("dahu-sensors", (2020, 4, 10), ["dahu-26"])],
+)
+def test_dahus_lasting_faults_are_watched_within_days(name, day, faulty):
+    (analysis,) = analyze(table(name).filter(pl.col("time") < datetime(*day, tzinfo=UTC)))
+    assert [one.node for one in analysis.verdicts if one.verdict != "good"] == faulty
