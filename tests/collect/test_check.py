@@ -100,6 +100,38 @@ def test_a_bad_result_that_does_not_repeat_passes(check, band, monkeypatch):
         assert check(server=url) == (0, "pass: a bad result did not repeat")
 
 
+@pytest.mark.parametrize(("part", "count"), [("device", 4), ("core", 32)])
+def test_one_slow_part_fails_its_node_until_it_is_repaired(
+    api, check, tmp_path, monkeypatch, part, count
+):
+    real, speeds = Bench.measure, {}
+
+    def of_each_part(bench, suite):
+        result = real(bench, suite)
+        rows = result.runs[0].measurements
+        triad = next(row for row in rows if row.metric == "triad")
+        rows[:] = [
+            triad._replace(value=(1.0123e11 + 1e7 * n) * speeds.get(n, 1), context={part: str(n)})
+            for n in range(count)
+        ]
+        return result
+
+    monkeypatch.setattr(Bench, "measure", of_each_part)
+    check()
+    [path] = Spool(tmp_path / "spool").waiting()
+    with gzip.open(path) as file:
+        result = json.load(file)
+    for node in ("n1", "n2", "n3", "n4"):
+        api.upload(json.dumps(result | {"node": node}).encode())
+    with serving(api.items("bands", machine="m", node="n1")) as url:
+        speeds[2] = 0.8
+        status, said = check(server=url)
+        assert (status, said.partition(" is ")[0]) == (1, f"fail: stream triad of {part} 2")
+        assert "more" not in said
+        speeds.clear()
+        assert check(server=url) == (0, "pass: within the band in 1 series")
+
+
 def test_a_server_that_never_answers_fails_no_node_and_loses_no_result(
     check, tmp_path, monkeypatch
 ):
