@@ -29,6 +29,9 @@ def test_the_tutorial_and_the_pages_on_the_api_and_on_operating_run_as_written(s
         assert "n07" in answer
         assert "from 2.1 to 2.3" in " ".join(answer.split())
     assert "n07" in (tmp_path / "toy.html").read_text()
+    assert "n07 watch" in " ".join(printed[4].split())
+    assert "\nn07\n" in printed[4]
+    assert "0 nodes would have been drained" in printed[4]
 
     (tmp_path / "job.out").write_bytes(table(triad(machine="theta")))
     for step in blocks(ROOT / "docs/api.md") + blocks(ROOT / "docs/operating.md"):
