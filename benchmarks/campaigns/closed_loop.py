@@ -114,7 +114,8 @@ def run(folder, bed, service, mailbox):
         lambda: any("Ended" in mail.as_string() for mail in mailbox.messages),
     )
     assert bed.states() == {"n1": "drained", "n2": "idle", "n3": "idle", "n4": "idle"}
-    assert not any(entry["node"] == "n2" for entry in service.client.get("/api/v1/audit")["items"])
+    audit = service.client.get("/api/v1/audit")["items"]
+    assert {entry["action"] for entry in audit if entry["node"] == "n2"} == {"retest"}
     print("         n2 was never drained")
     print(f"         n1 stays drained: {bed.reason('n1')}")
     print(f"         the last passive check: {(folder / 'checks').read_text().splitlines()[-1]}")

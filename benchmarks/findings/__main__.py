@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from benchmarks.findings import cost, real, simulated, verdicts
+from benchmarks.findings import cost, diagnoses, real, simulated, verdicts
 
 # The method was developed on seeds below 100.
 SEEDS = range(1000, 1008)
@@ -22,6 +22,7 @@ PARTS = {
     "scores": lambda: simulated.scores(SEEDS),
     "delays": lambda: simulated.delays(SEEDS),
     "years": lambda: verdicts.years(SEEDS),
+    "diagnoses": lambda: diagnoses.scores(range(1000, 1040)),
     "real": real_fleets,
     "analyze": cost.of_analyze,
     "judge": cost.of_keeping_current,

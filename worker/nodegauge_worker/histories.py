@@ -1,5 +1,6 @@
 """A machine's series and their results, read from the database as the analysis takes them."""
 
+import math
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -8,7 +9,7 @@ import numpy as np
 import polars as pl
 from sqlalchemy import Connection
 
-from nodegauge.analysis.numerics.robust import Ints
+from nodegauge.analysis.numerics.robust import Floats, Ints
 from nodegauge.analysis.observations.cores import MOST_PARTS, reduce_cores
 from nodegauge.analysis.observations.results import (
     NOT_SETUP,
@@ -17,7 +18,7 @@ from nodegauge.analysis.observations.results import (
     Runs,
     read_runs,
 )
-from nodegauge.analysis.observations.sensors import Sensors, is_sensor
+from nodegauge.analysis.observations.sensors import REACH, Sensors, is_sensor
 from nodegauge.analysis.observations.series import Series
 from nodegauge.analysis.observations.windows import Reader
 from nodegauge.analysis.signals import Setting
@@ -39,8 +40,22 @@ def read_machine(
     for event in recorded:
         for node in event.nodes if event.kind == "replacement" else ():
             replaced.setdefault(node, []).append(event.time.timestamp())
-    sources = [(s, partial(evidence.readings, db, key)) for key, s in every.items() if is_sensor(s)]
-    return every, recorded, Setting(verdicts.policy_of(db, machine_id), replaced, Sensors(sources))
+    sensors = Sensors([(s, partial(_near, db, key)) for key, s in every.items() if is_sensor(s)])
+    policy = verdicts.policy_of(db, machine_id)
+    return every, recorded, Setting(policy, replaced, sensors, partial(_contexts, db))
+
+
+def _near(
+    db: Connection, series_id: int, nodes: Sequence[str], times: Floats
+) -> tuple[Ints, Floats, Floats]:
+    moments = [None if math.isnan(time) else time for time in times.tolist()]
+    found = np.array(evidence.readings(db, series_id, nodes, moments, REACH)).reshape(-1, 3)
+    return found[:, 0].astype(np.int64), found[:, 1], found[:, 2]
+
+
+def _contexts(db: Connection, ids: Ints) -> list[Mapping[str, str]]:
+    found = evidence.contexts(db, ids)
+    return [found.get(run, {}) for run in ids.tolist()]
 
 
 class Histories:

@@ -20,8 +20,9 @@ from nodegauge.analysis.history import (
     examine_history,
     examine_undated,
 )
-from nodegauge.analysis.observations.sensors import PEERS_REACH, is_sensor
+from nodegauge.analysis.observations.sensors import is_sensor
 from nodegauge.analysis.observations.series import Series
+from nodegauge.analysis.sampling import PEERS_REACH
 from nodegauge.analysis.signals import Call, Report, Setting, Signal
 from nodegauge.analysis.verdicts import Present, coverage, decide
 from nodegauge.analysis.wording import series_name

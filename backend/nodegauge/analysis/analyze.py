@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
@@ -19,7 +19,7 @@ from nodegauge.analysis.assessment import assess
 from nodegauge.analysis.findings import conclude
 from nodegauge.analysis.fleets import SUSPICION_LASTS, WRONG_CLOCKS
 from nodegauge.analysis.history import Carry, combined, examine_history, examine_undated
-from nodegauge.analysis.numerics.robust import Ints
+from nodegauge.analysis.numerics.robust import Floats, Ints
 from nodegauge.analysis.observations.cores import reduce_cores
 from nodegauge.analysis.observations.results import (
     NOT_SETUP,
@@ -28,7 +28,7 @@ from nodegauge.analysis.observations.results import (
     Runs,
     read_runs,
 )
-from nodegauge.analysis.observations.sensors import READINGS, Sensors, is_sensor
+from nodegauge.analysis.observations.sensors import Near, Sensors, is_sensor, near_in
 from nodegauge.analysis.observations.series import Series
 from nodegauge.analysis.replay import replay
 from nodegauge.analysis.signals import Report, Setting
@@ -75,12 +75,12 @@ class _Measured:
             return self.dated[first:]
         return self.dated[first : int(np.searchsorted(time, time[first + count - 1], "right"))]
 
-    def readings(self, since: float, until: float) -> pl.DataFrame:
-        rows = self.dated[slice(*np.searchsorted(self.dated.time, [since, until]))]
-        names = rows.runs.names.nodes
-        return pl.DataFrame(
-            [[names[n] for n in rows.node.tolist()], rows.time, rows.value], READINGS
-        )
+    @cached_property
+    def _near(self) -> Near:
+        return near_in(self.rows)
+
+    def near(self, nodes: Sequence[str], times: Floats) -> tuple[Ints, Floats, Floats]:
+        return self._near(nodes, times)
 
     def report(self, setting: Setting) -> tuple[Series, Report]:
         undated = self.reduced[np.isnan(self.reduced.time)]
@@ -120,8 +120,8 @@ def _machines(table: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame]]:
 def _machine(
     name: str, runs: Runs, every: list[_Measured], policy: Policy, clock: datetime | None
 ) -> Analysis:
-    sensors = Sensors([(one.series, one.readings) for one in every if is_sensor(one.series)])
-    setting = Setting(policy, {}, sensors)
+    sensors = Sensors([(one.series, one.near) for one in every if is_sensor(one.series)])
+    setting = Setting(policy, {}, sensors, runs.names.lookup)
     judged = [one for one in every if one.series.judged]
     is_long = sum(len(one.rows) for one in judged) > _LONG_SERIES * len(judged)
     with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS) if is_long else 1) as pool:

@@ -20,7 +20,8 @@ def _asks_attention(finding: Finding, policy: Policy) -> bool:
         return True
     large = -math.expm1(-GROSS) if finding.kind == "suspect-node" else policy.smallest_loss
     acknowledged = isinstance(finding, MarkedFinding) and finding.acknowledged
-    return finding.effect <= -large and not acknowledged
+    hardware = finding.diagnosis not in (None, "configuration") and finding.kind != "suspect-node"
+    return (finding.effect <= -large or hardware) and not acknowledged
 
 
 def assess(

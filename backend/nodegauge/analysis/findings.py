@@ -2,26 +2,35 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
+from nodegauge.analysis.case import Case, departure
 from nodegauge.analysis.detectors import detector
+from nodegauge.analysis.detectors.odd_node import find_odd
 from nodegauge.analysis.detectors.slow_node.across_series import pooled, strays
+from nodegauge.analysis.diagnoses import Diagnosed, diagnose
+from nodegauge.analysis.diagnoses.configuration import settings
 from nodegauge.analysis.examine import until_replaced
-from nodegauge.analysis.faults import Fault, Scene, Sighting
+from nodegauge.analysis.faults import Fault, Scene, Sighting, span
+from nodegauge.analysis.grouping import Told, grouped, places_in
+from nodegauge.analysis.observations.clues import Gauge
 from nodegauge.analysis.observations.references import NEEDED_STRENGTH
 from nodegauge.analysis.observations.results import DAY
 from nodegauge.analysis.observations.series import Series
 from nodegauge.analysis.observations.standings import STANDINGS
+from nodegauge.analysis.observations.states import State, read_states
+from nodegauge.analysis.sampling import OF_NO_NODE, with_latest_clues
 from nodegauge.analysis.signals import Call, Report, Setting, Signal
 from nodegauge.analysis.wording import Brief, instant, relative
+from nodegauge.model.diagnosis import DIAGNOSES, Difference, SensorReading
 from nodegauge.model.finding import Cause, Event, Evidence, Finding, Standing
 from nodegauge.model.hostlist import natural_order
 from nodegauge.model.kinds import KINDS
 
 # Raise it when stored examinations, or what they say, would differ. Servers then judge again.
-METHOD = 2
+METHOD = 3
 # An event this close before a finding's last good result may still be what began it.
 EVENT_REACH = DAY
 MOST_EVIDENCE = 50
@@ -29,6 +38,10 @@ MOST_EVIDENCE = 50
 SPARED = 0.1
 # A part is named if it lost this share of the finding's loss.
 TELLING = 1 / 3
+# A part that lags its siblings in a test of each is at fault from this lag on, and this share of
+# what the whole node lost.
+LEAST_LAG, OF_THE_LOSS = 0.05, 0.75
+DIAGNOSED_SERIES = 5
 # For ordering: a finding without nodes weighs as so many, and a gain as this share of a loss.
 WHOLE_MACHINE, GAIN_WEIGHT = 100, 0.1
 
@@ -47,6 +60,7 @@ class Conclusion:
     standings: pl.DataFrame
     drains: dict[str, tuple[Series, Call]]
     probed: list[tuple[float, float]]
+    states: dict[str, State]
 
 
 def conclude(
@@ -94,14 +108,50 @@ def conclude(
     ]
     accused = scene.accused("slow-node", "slow-nic")
     more += [_of_call(*drain) for node, drain in drains.items() if node not in accused]
-    if more:
+    states = read_states(standings, setting.contexts, setting.replaced)
+    more = [with_latest_clues(one, every, standings, setting) for one in more]
+    if more := more + list(find_odd(every, states)):
         scene = gathered(sightings + more)
 
-    found = [(_finding(machine, f, every, judged, events, drains), f) for f in scene.faults]
+    told = _without_known([(fault, _diagnosis(fault)) for fault in scene.faults])
+    told = grouped(told, places_in(standings)) if told[1:] else told
+    found = [(_finding(machine, one, every, standings, events, drains), one[0]) for one in told]
     found.sort(key=lambda pair: (pair[0].until is not None, -pair[0].importance, pair[0].summary))
     findings, faults = [pair[0] for pair in found], [pair[1] for pair in found]
     probed = [report.probed for _, report in reports if report.probed]
-    return Conclusion(machine, findings, faults, every, standings, drains, probed)
+    return Conclusion(machine, findings, faults, every, standings, drains, probed, states)
+
+
+def _diagnosis(fault: Fault) -> Diagnosed | None:
+    if fault.kind == "odd-node":
+        return diagnose([Case(fault.kind, fault.lead.clues)])
+    if fault.kind in OF_NO_NODE or (fault.kind == "suspect-node" and fault.nodes[1:]):
+        return None
+    losses = [one for one in fault.sightings[:DIAGNOSED_SERIES] if one.signal.effect < 0]
+    return diagnose(
+        [
+            Case(s.kind, s.clues, s.causes, one.series.resource, -math.expm1(s.effect))
+            for one in losses * (fault.lead.effect < 0)
+            for s in [one.signal]
+        ]
+    )
+
+
+def _without_known(told: list[Told]) -> list[Told]:
+    """A node is not odd as well, for what already explains why it is slow."""
+    known = {
+        (node, found.name)
+        for fault, found in told
+        if found and fault.until is None and fault.kind != "odd-node"
+        for node in fault.nodes
+    }
+    return [
+        (replace(fault, nodes=nodes), found)
+        for fault, found in told
+        for odd in [fault.kind == "odd-node"]
+        for nodes in [[n for n in fault.nodes if not (odd and found and (n, found.name) in known)]]
+        if nodes or not odd
+    ]
 
 
 def standing_drains(
@@ -135,34 +185,42 @@ def _of_call(series: Series, call: Call) -> Sighting:
 
 def _finding(
     machine: str,
-    fault: Fault,
+    told: Told,
     every: Sequence[Series],
-    judged: pl.DataFrame,
+    standings: pl.DataFrame,
     events: Sequence[Event],
     drains: Mapping[str, object],
 ) -> Finding:
+    fault, found = told
     nodes, lead = sorted(fault.nodes, key=natural_order), fault.lead
     shown: dict[tuple[str, ...], Sighting] = {}
-    for one in fault.sightings:
+    for one in fault.sightings * (fault.kind != "odd-node"):
         shown.setdefault(one.series.key, one)
     if fault.kind == "change" and lead.everywhere:
         showing = [at for at, series in enumerate(every) if series.key in shown]
-        measured = set(judged.filter(pl.col("series").is_in(showing))["node"])
+        measured = set(standings.filter("judged", pl.col("series").is_in(showing))["node"])
         nodes = [] if len(measured - set(nodes)) <= SPARED * len(measured) else nodes
     normal = []
     if fault.kind == "slow-node":
-        tested = judged["series"].filter(judged["node"] == nodes[0])
+        tested = standings["series"].filter(standings["judged"] & (standings["node"] == nodes[0]))
         normal = [every[at] for at in tested if every[at].key not in shown]
     telling = (s.signal for s in fault.sightings if s.signal.effect <= TELLING * lead.effect)
     parts = sorted({signal.part for signal in telling} - {""}, key=natural_order)
     whole = not lead.part and lead.strength > 0 and lead.against == "peers"
     if nodes[1:] or whole or len(parts) >= max(2, *(s.signal.of_parts for s in fault.sightings)):
         parts = []
+    if not parts and fault.kind in ("slow-node", "suspect-node") and not nodes[1:]:
+        parts = _narrowed(fault, every, standings)
     causes = _causes(fault, events)
+    clues = found.case.clues if found else lead.clues
+    if found and found.name == "configuration":
+        keys = {cause.key for cause in causes}
+        named = (one for one in settings(found.case) if one.key not in keys)
+        causes = [*(Cause(one.key, one.other or None, one.value) for one in named), *causes]
     brief = Brief(
         machine, fault, nodes, parts, causes, normal, len(nodes) == 1 and nodes[0] in drains
     )
-    summary, advice = detector(fault.kind).words(brief)
+    summary, advice = _words(brief, found)
     weight = abs(lead.effect) * math.sqrt(len(nodes) or WHOLE_MACHINE)
     weight *= GAIN_WEIGHT if lead.effect > 0 else 1
     return Finding(
@@ -185,8 +243,50 @@ def _finding(
         importance=round(KINDS[fault.kind].urgency + weight / (1 + weight), 4),
         origin=next((one.series.origin for one in fault.sightings if one.series.origin), None),
         rack=lead.rack,
-        sensors=next((one.signal.sensors for one in fault.sightings if one.signal.sensors), []),
+        sensors=[SensorReading(*g.name, g.value, g.peers, g.past) for g in clues.gauges],
+        diagnosis=found.name if found else None,
+        proof=found.proof if found else [],
+        checked=[*dict.fromkeys(g.name[1] for g in clues.gauges if _is_normal(g)), *clues.normal],
+        differences=[Difference(one.key, one.value, one.usual, one.past) for one in clues.facts],
     )
+
+
+def _is_normal(gauge: Gauge) -> bool:
+    return (gauge.peers is not None or gauge.past is not None) and not departure(gauge)
+
+
+def _words(brief: Brief, found: Diagnosed | None) -> tuple[str, str]:
+    fault, words = brief.fault, detector(brief.fault.kind).words
+    # The detector's own words name a setting that differs, and say what to do about it.
+    if not found or (found.name == "configuration" and fault.kind != "odd-node"):
+        return words(brief)
+    rest = [cause for cause in brief.causes if f"{cause.key} " not in " ".join(found.proof)]
+    summary, advice = words(replace(brief, causes=rest))
+    if fault.kind != "odd-node":
+        summary += f" {DIAGNOSES[found.name].capitalize()}: {'; '.join(found.proof)}."
+    if fault.kind in ("slow-node", "slow-nic"):
+        return summary, brief.remedy(found.repair)
+    if fault.until is not None:
+        return summary, advice
+    place = f"rack {fault.lead.rack}" if fault.lead.rack else ""
+    first = f"Look at {place} as a whole, and " * bool(place)
+    first = "Test it again, and " if fault.kind == "suspect-node" else first
+    advice = f"{first}{found.repair}."
+    return summary, advice[0].upper() + advice[1:]
+
+
+def _narrowed(fault: Fault, every: Sequence[Series], standings: pl.DataFrame) -> list[str]:
+    """The part that a retest of each socket or device found behind its siblings."""
+    resources = {one.series.resource for one in fault.sightings}
+    lag = max(LEAST_LAG, -OF_THE_LOSS * fault.lead.effect)
+    rows = standings.filter((standings["node"] == fault.nodes[0]) & (standings["weak_lag"] < -lag))
+    since, until = span(fault)
+    parts = {
+        part
+        for at, part, time in rows["series", "weak_part", "measured"].iter_rows()
+        if every[at].resource in resources and since <= (time or since) < until
+    }
+    return list(parts) if len(parts) == 1 else []
 
 
 def _causes(fault: Fault, events: Sequence[Event]) -> list[Cause]:

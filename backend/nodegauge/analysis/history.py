@@ -22,7 +22,9 @@ from nodegauge.analysis.observations.classes import (
 )
 from nodegauge.analysis.observations.results import Replacements, Results, in_order
 from nodegauge.analysis.observations.series import Series
+from nodegauge.analysis.observations.states import with_states
 from nodegauge.analysis.observations.windows import Reader, read_window
+from nodegauge.analysis.sampling import with_clues
 from nodegauge.analysis.signals import Call, Report, Setting, Signal
 
 # The start of the examination of results that have no time.
@@ -88,9 +90,19 @@ def calls_in(series: Series, window: Window, setting: Setting, *, every: bool) -
     return find_calls(series, window.rows, *known, every=every)
 
 
+def _examined(
+    series: Series, rows: Results, classes: Classes, earlier: Sequence[Signal], setting: Setting
+) -> Report:
+    report = examine(series, rows, classes, earlier, setting)
+    report.signals = with_clues(series, report.signals, rows, classes.now, setting)
+    report.standings = with_states(report.standings, series, rows)
+    return report
+
+
 def examine_undated(series: Series, rows: Results, setting: Setting) -> Examination:
     rows = in_order(rows)
-    report = examine(series, rows, find_classes(rows, [], 0, {}), [], replace(setting, replaced={}))
+    classes = find_classes(rows, [], 0, {})
+    report = _examined(series, rows, classes, [], replace(setting, replaced={}))
     ended = (until_replaced(signal, setting.replaced) for signal in report.signals)
     return Examination(
         Carry(Start(UNDATED)), None, replace(report, signals=list(filter(None, ended)))
@@ -104,7 +116,7 @@ def examine_history(
     for window in windows(read, carry.start, setting):
         began = carry.start.answers_from
         earlier = [s for s in carry.signals if s.kind != "change" or not _holds(s, began)]
-        report = examine(series, window.rows, window.classes, earlier, setting)
+        report = _examined(series, window.rows, window.classes, earlier, setting)
         signals = _continued(carry, report.signals, window.rows, setting.replaced)
         calls = _standing([*carry.calls, *calls_in(series, window, setting, every=False)])
         if not (following := window.following):
@@ -209,6 +221,7 @@ def _joined(old: Signal, new: Signal, start: float) -> Signal:
         before=old.before,
         effect=effect,
         causes=old.causes if old.before else old.causes or new.causes,
+        clues=new.clues.with_past_of(old.clues),
         strength=max(old.strength, new.strength),
         occasions=max(old.occasions, new.occasions),
     )

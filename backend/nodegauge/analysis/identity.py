@@ -60,6 +60,8 @@ def _continues(old: Finding, new: Finding) -> bool:
         )
         if old_series.isdisjoint(new_series):
             return False
+    if new.kind == "odd-node":
+        return old.diagnosis == new.diagnosis and not set(old.nodes).isdisjoint(new.nodes)
     if new.kind == "change" and abs(old_since - new_since) > CHANGE_SLACK:
         return False
     if new.kind in _OF_GROUPS and old.nodes and new.nodes:

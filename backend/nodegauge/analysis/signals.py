@@ -5,10 +5,12 @@ from typing import Literal
 
 import polars as pl
 
-from nodegauge.analysis.observations.results import Replacements
+from nodegauge.analysis.observations.clues import Clues
+from nodegauge.analysis.observations.results import Lookup, Replacements
 from nodegauge.analysis.observations.sensors import Sensors
 from nodegauge.analysis.observations.standings import STANDINGS
-from nodegauge.model.finding import Cause, SensorReading
+from nodegauge.model.diagnosis import SensorReading
+from nodegauge.model.finding import Cause
 from nodegauge.model.kinds import Kind
 from nodegauge.model.verdict import Policy
 
@@ -23,6 +25,7 @@ class Setting:
     policy: Policy = field(default_factory=Policy)
     replaced: Replacements = field(default_factory=dict)
     sensors: Sensors = field(default_factory=Sensors)
+    contexts: Lookup = lambda ids: [{} for _ in ids]
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +44,7 @@ class Signal:
     occasions: int = 0  # that show it, for accusations of single nodes
     causes: list[Cause] = field(default_factory=list)
     sensors: list[SensorReading] = field(default_factory=list)
+    clues: Clues = field(default_factory=Clues)
     part: str = ""
     of_parts: int = 1  # how many parts of the node were judged
     switch: str | None = None
@@ -52,6 +56,7 @@ class Signal:
     everywhere: bool = False  # a change that reached its whole class
     void: bool = False  # its results are 0
     replaced: bool = False  # it ended with a replacement, and not with a good result
+    extremes: tuple[float, float] | None = None  # a group's least and largest effect
     reboot_interval: float | None = None
 
 

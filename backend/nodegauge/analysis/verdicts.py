@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from nodegauge.analysis.detectors.busy_node import SMALLEST_LOSS
@@ -16,6 +17,7 @@ from nodegauge.analysis.observations.results import DAY
 from nodegauge.analysis.observations.series import Series
 from nodegauge.analysis.signals import Call, Setting
 from nodegauge.analysis.wording import counted, day, instant, lasting, percent, series_name
+from nodegauge.model.diagnosis import DIAGNOSES
 from nodegauge.model.finding import Coverage, Finding
 from nodegauge.model.hostlist import natural_order
 from nodegauge.model.kinds import KINDS
@@ -68,19 +70,25 @@ def decide(conclusion: Conclusion, present: Present, setting: Setting) -> list[V
         record = records.get(node, {})
         verdict = Verdict(conclusion.machine, node, "unknown", None, NEVER_MEASURED)
         if record:
-            verdict = _by_results(verdict, record, conclusion, setting.policy)
+            verdict = _by_results(verdict, record, conclusion, setting)
+        if state := conclusion.states.get(node):
+            verdict = replace(verdict, differences=state.differences)
         replaced = max(setting.replaced.get(node, ()), default=None)
         if replaced is not None and (record.get("measured") or 0) < replaced:
             reason = f"Its hardware was replaced on {day(replaced)}, and is not tested yet."
             verdict = replace(verdict, verdict="unknown", since=instant(replaced), reason=reason)
+            verdict = replace(verdict, diagnosis=None)
         elif found := touching.get(node):
             finding, retest = found
             verdict = replace(
                 verdict, verdict="watch", since=finding.since, reason=finding.summary, retest=retest
             )
+            verdict = replace(verdict, diagnosis=finding.diagnosis)
         if drain := conclusion.drains.get(node):
             since = verdict.since or instant(drain[1].since)
             reason = drain_reason(*drain)
+            if verdict.diagnosis:
+                reason += f" Diagnosis: {DIAGNOSES[verdict.diagnosis]}."
             verdict = replace(verdict, verdict="drain", since=since, reason=reason, retest=False)
         verdicts.append(verdict if verdict.verdict == "good" else replace(verdict, good_until=None))
     return verdicts
@@ -92,8 +100,8 @@ def _touching(
     """For each node the open finding that says most of it, and whether to test it again."""
     found: dict[str, tuple[Finding, bool]] = {}
     pairs = list(enumerate(zip(conclusion.findings, conclusion.faults, strict=True)))
-    for at, (finding, fault) in sorted(pairs, key=lambda x: not KINDS[x[1][0].kind].of_one_node):
-        if finding.until or finding.effect >= 0:
+    for at, (finding, fault) in sorted(pairs, key=lambda x: _telling_first(x[1][0])):
+        if finding.until or (finding.effect >= 0 and finding.kind != "odd-node"):
             continue
         # A class's new level is its reference, once the loss is small or people have accepted it.
         small = -finding.effect < policy.smallest_loss
@@ -111,12 +119,18 @@ def _touching(
     return found
 
 
+def _telling_first(finding: Finding) -> tuple[bool, bool]:
+    return finding.kind == "odd-node", not KINDS[finding.kind].of_one_node
+
+
 def _undecided(fault: Fault, policy: Policy) -> set[str]:
     """The nodes whose loss has not had all the occasions that a drain could take."""
-    large = -math.expm1(fault.lead.effect) >= NEAR_DRAIN * policy.smallest_loss
+    worst = min(fault.lead.extremes or [fault.lead.effect])
+    large = -math.expm1(worst) >= NEAR_DRAIN * policy.smallest_loss
     if fault.kind != "suspect-node" and not (large and KINDS[fault.kind].remedy == "drain"):
         return set()
-    signals = [one.signal for one in fault.sightings if one.signal.until is None]
+    signals = [s.signal for s in fault.sightings if s.signal.until is None]
+    signals = [one for one in signals if len(one.nodes) == 1]
     return {s.nodes[0] for s in signals if s.occasions < policy.occasions + MORE}
 
 
@@ -185,6 +199,7 @@ def _records(
             pl.col("first").filter("usable").min(),
             pl.col("failed").filter(latest).max(),
             pl.col("busy").filter(busy).max(),
+            pl.col("run").filter(busy).max(),
             pl.col("busy_loss", "busy_since").filter(busy).min(),
             pl.col("series", "deviation").filter(worst).first(),
             tests=pl.col("test").filter("usable").n_unique(),
@@ -197,7 +212,7 @@ def _records(
 
 
 def _by_results(
-    verdict: Verdict, record: dict[str, Any], conclusion: Conclusion, policy: Policy
+    verdict: Verdict, record: dict[str, Any], conclusion: Conclusion, setting: Setting
 ) -> Verdict:
     """The verdict of a node that no finding names."""
     measured = instant(record["measured"])
@@ -209,12 +224,13 @@ def _by_results(
         loss = record["busy_loss"] or 0
         slower = f", and it was {percent(loss)} slower" * (loss < -SMALLEST_LOSS)
         tests = f"last {busy} tests" if busy > 1 else "latest test"
-        reason, since = (
-            f"Other work ran on it in its {tests}{slower}.",
-            instant(record["busy_since"]),
-        )
+        (context,) = setting.contexts(np.array([record["run"]]))
+        named = f" ({context['processes']})" if "processes" in context else ""
+        reason = f"Other work{named} ran on it in its {tests}{slower}."
+        since = instant(record["busy_since"])
         if slower or busy >= BUSY_OCCASIONS:
-            retest = busy < policy.occasions
+            retest = busy < setting.policy.occasions
+            verdict = replace(verdict, diagnosis="stray-process")
             return replace(verdict, verdict="watch", since=since, reason=reason, retest=retest)
         if record["until"] is None:
             return replace(verdict, since=since, reason=f"{reason} Nothing else can be judged.")

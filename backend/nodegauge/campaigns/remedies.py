@@ -63,7 +63,7 @@ class Machine:
 def reason_for(finding: Finding, now: datetime) -> str:
     """What `sinfo -R` will show. It holds nothing that a shell or a scheduler would act on."""
     worst = min(finding.evidence, key=lambda evidence: evidence.effect, default=None)
-    head = f"nodegauge: {finding.kind}, {abs(finding.effect):.0%} worse"
+    head = f"nodegauge: {finding.diagnosis or finding.kind}, {abs(finding.effect):.0%} worse"
     test = f" in {worst.benchmark} {worst.metric}" if worst else ""
     tail = f", confirmed {now:%Y-%m-%d}"
     room = _REASON_CHARACTERS - len(head) - len(tail)

@@ -63,6 +63,7 @@ class _Kernel(BaseModel):
     status: str = "ok"
     reason: str | None = None
     resource: Annotated[Resource | None, BeforeValidator(_word)] = None
+    readings: _Keys | None = None
     measurements: list[_Measurement] = Field(default_factory=list)
 
 
@@ -72,10 +73,12 @@ class Command(BaseModel):
     seconds: float | None = None
     output: str = ""
     format: str | None = None
+    readings: _Keys | None = None
 
 
 class ResultFile(_Scope):
     machine: str | None = None
+    state: _Keys | None = None
     kernels: list[_Kernel] = Field(default_factory=list)
     command: Command | None = None
 
@@ -99,8 +102,15 @@ class ResultFile(_Scope):
             where = ".".join(map(str, first["loc"]))[:200]
             raise Refused(f"the result file is damaged at {where!a}: {first['msg']}") from None
 
-    def run(self, benchmark: str) -> Run:
-        return Run(benchmark, None, self.machine, self.node, self.instant(), self.written_keys())
+    def run(self, benchmark: str, node: str | None = None, readings: _Keys | None = None) -> Run:
+        """The state and the readings are of the collector's own node, and of no other."""
+        run = Run(benchmark, None, self.machine, node or self.node, self.instant())
+        if run.node == self.node:
+            of_command = self.command.readings if self.command else None
+            told = (self.state or {}) | (readings or of_command or {})
+            run.keys = {f"context.{key}": value for key, value in told.items()}
+        run.keys |= self.written_keys()
+        return run
 
     def kernel_runs(self) -> Iterator[Run]:
         # A kernel that gave nothing leaves no measurement, so the others' context tells of it.
@@ -120,8 +130,10 @@ class ResultFile(_Scope):
         for item in kernel.measurements:
             scope = item.benchmark, item.node, item.time
             if scope not in runs:
-                run = runs[scope] = self.run(item.benchmark or kernel.name)
-                run.node, run.time = item.node or run.node, item.instant() or run.time
+                run = runs[scope] = self.run(
+                    item.benchmark or kernel.name, item.node, kernel.readings
+                )
+                run.time = item.instant() or run.time
             runs[scope].figures.append(
                 Figure(
                     item.metric,

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from nodegauge.model.catalogue import Series
+from nodegauge.model.diagnosis import Diagnosis, Difference, SensorReading
 from nodegauge.model.kinds import Kind
 
 EventKind = Literal["maintenance", "replacement"]
@@ -35,17 +36,6 @@ class Evidence:
 
 
 @dataclass(frozen=True, slots=True)
-class SensorReading:
-    """A sensor of a finding's nodes at their latest bad results, and of the others then."""
-
-    benchmark: str
-    metric: str
-    unit: str
-    value: float
-    peers: float | None
-
-
-@dataclass(frozen=True, slots=True)
 class Finding:
     """One fault. `effect` is relative and negative means worse; `until` is None while it holds."""
 
@@ -63,8 +53,12 @@ class Finding:
     parts: list[str] = field(default_factory=list)  # "device 2", if not the whole node is at fault
     importance: float = 0.0  # only for ordering: more comes first
     origin: str | None = None  # "simulated" or "published", if its results are
-    rack: str | None = None  # if its nodes fill one
+    rack: str | None = None  # that its nodes share
     sensors: list[SensorReading] = field(default_factory=list)
+    diagnosis: Diagnosis | None = None
+    proof: list[str] = field(default_factory=list)  # of the diagnosis, against peers and past
+    checked: list[str] = field(default_factory=list)  # sensors and keys that were found normal
+    differences: list[Difference] = field(default_factory=list)
 
     def shows_in(self, series: Series) -> bool:
         return any(evidence.is_of(series) for evidence in self.evidence)

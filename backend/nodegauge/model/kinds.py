@@ -17,6 +17,7 @@ Kind = Literal[
     "contention",
     "slow-group",
     "busy-node",
+    "odd-node",
 ]
 
 
@@ -28,13 +29,13 @@ class KindOfFinding:
     urgency: int
     remedy: RemedyKind | None = None
     of_one_node: bool = False
-    asks_attention: bool = True  # else only if its loss is large
+    asks_attention: bool = True  # else only if its loss is large, or its hardware is at fault
 
 
 # The order is that of precedence: a node that an earlier kind explains is left out of later ones.
 KINDS: dict[Kind, KindOfFinding] = {
     "slow-switch": KindOfFinding("slow switch", 5),
-    "slow-group": KindOfFinding("slow group", 5),
+    "slow-group": KindOfFinding("slow group", 5, "drain"),
     "slow-node": KindOfFinding("slow node", 4, "drain", of_one_node=True),
     "slow-nic": KindOfFinding("slow network card", 4, "drain", of_one_node=True),
     "page-conflicts": KindOfFinding("page conflicts", 3, "reboot"),
@@ -44,4 +45,5 @@ KINDS: dict[Kind, KindOfFinding] = {
     "split": KindOfFinding("two groups", 2),
     "change": KindOfFinding("change", 2, asks_attention=False),
     "suspect-node": KindOfFinding("suspect node", 1, of_one_node=True, asks_attention=False),
+    "odd-node": KindOfFinding("unlike its class", 2, asks_attention=False),
 }

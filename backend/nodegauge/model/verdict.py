@@ -1,9 +1,10 @@
 """What to do about each node, the policy that decides it, and what it would have decided."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal, Self
 
+from nodegauge.model.diagnosis import Diagnosis, Difference
 from nodegauge.model.errors import Refused
 from nodegauge.model.times import day_text, span_text
 
@@ -52,6 +53,8 @@ class Verdict:
     judged_at: datetime | None = None
     good_until: datetime | None = None  # without new results it is unknown from then on
     retest: bool = False  # whether one more occasion could change the verdict
+    diagnosis: Diagnosis | None = None
+    differences: list[Difference] = field(default_factory=list)  # of its state from its class's
 
     def at(self, now: datetime) -> Self:
         if self.verdict != "good" or self.good_until is None or now <= self.good_until:
@@ -77,7 +80,7 @@ class Drain:
 
 @dataclass(frozen=True, slots=True)
 class Replay:
-    """`node_years` adds up each node's time from its first judged result to its last."""
+    """`node_years` adds up each node's time from its first dated result to its last."""
 
     drains: list[Drain]
     node_years: float

@@ -1,9 +1,10 @@
-"""The demo's three machines, which between them show every kind of finding."""
+"""The demo's three machines, which between them show every kind of finding and every diagnosis."""
 
 from datetime import datetime
 
 import numpy as np
 
+from nodegauge.simulator.causes import Causes
 from nodegauge.simulator.fleet import Fleet, Kernel
 from nodegauge.simulator.machine import Machine, Noise
 from nodegauge.simulator.network import Pairs, Probe
@@ -41,7 +42,14 @@ def _cluster(now: datetime) -> Machine:
     fleet.label("memory_mode", "flat")
     fleet.boots(every=60)
     fleet.slow(41, -0.11, 118, bound="memory", cause=("bios", "2.3"))
-    fleet.slow(206, -0.14, 131, bound="compute")
+    causes = Causes(fleet)
+    causes.slow(206, "cooling", -0.14, 131)
+    causes.slow(12, "memory-lost", -0.125, 122)
+    causes.slow(181, "power-cap", -0.1, 109)
+    causes.slow(240, "clock", -0.08, 125)
+    causes.slow(365, "cores-lost", -0.17, 112)
+    causes.odd(95, "link-degraded", 135)
+    causes.odd(279, "memory-errors", 140)
     fleet.slow(300, -0.035, 96, bound="memory")
     fleet.slow(77, -0.09, 40, 71, bound="compute")
     fleet.suspect(150, -0.18)
@@ -49,8 +57,9 @@ def _cluster(now: datetime) -> Machine:
     fleet.update("microcode", "0x2c", 30, rollout=3)
     fleet.change(-0.025, 84, rollout=7, bound="compute", cause=("kernel", "6.1.0"))
     fleet.busy(0.003)
-    fleet.runaway(333, -0.35, 132)
-    fleet.measure(_kernels(2.05e11, 2.6e12, 2.4e9, 8.5e-8))
+    causes.slow(333, "stray-process", -0.35, 132)
+    causes.record()
+    fleet.measure([k for k in _kernels(2.05e11, 2.6e12, 2.4e9, 8.5e-8) if k.unit != "Hz"])
 
     pairs = Pairs(machine, sweeps=10, peers=4, noise=Noise(run=0.008))
     pairs.slow_nic(118, -0.35, since=100)
@@ -123,7 +132,9 @@ def _accelerated(now: datetime) -> Machine:
     devices = Fleet(machine, 3, Noise(node=0.008, run=0.003), parts=("device", 4))
     devices.label("cpu", "Simulated 32-core")
     devices.slow(20, -0.16, 55, bound="memory", part=2)
-    devices.lose_together(range(32, 64), -0.17, 70, "compute")
+    causes = Causes(devices, hertz=1.4e9)
+    causes.hot_rack(range(32, 64), -0.1, -0.22, 70)
+    causes.record()
     devices.measure(
         [
             Kernel("offload", "triad", "B/s", 1.4e12, "memory"),

@@ -23,7 +23,7 @@ LEFT JOIN series_summaries known ON known.series_id = s.id, LATERAL (
   WHERE known.series_id IS NOT NULL
   UNION ALL
   SELECT count(*), count(DISTINCT nodes.id), min(time), max(time),
-         ARRAY(SELECT jsonb_object_keys(context) FROM runs WHERE id = max(m.run_id))
+         ARRAY(SELECT jsonb_object_keys(context) FROM whole_runs WHERE id = max(m.run_id))
   FROM (
     SELECT time, node_id, run_id FROM measurements
     WHERE series_id = s.id AND known.series_id IS NULL ORDER BY time DESC LIMIT 2000

@@ -20,7 +20,8 @@ _INCLUDED = """(NOT EXISTS (SELECT FROM exclusions) OR NOT EXISTS (
     SELECT FROM exclusions x WHERE x.node_id = m.node_id AND x.time = m.time OFFSET 0))"""
 _UNDATED = """(EXISTS (SELECT FROM runs WHERE NOT dated ORDER BY id OFFSET 0) AND EXISTS (
     SELECT FROM runs r WHERE r.id = m.run_id AND NOT r.dated OFFSET 0))"""
-_WANTED = "unnest({}::int8[]) AS w (id), LATERAL (SELECT * FROM runs WHERE id = w.id LIMIT 1) r"
+_WANTED = """unnest({}::int8[]) AS w (id),
+    LATERAL (SELECT * FROM whole_runs WHERE id = w.id LIMIT 1) r"""
 
 
 def _packed(
@@ -85,16 +86,28 @@ def has_many_at_once(
     return driver(connection).execute(query, (series_id, since, until, most)).rowcount > 0
 
 
-def readings(connection: Connection, series_id: int, since: float, until: float) -> pl.DataFrame:
-    """`node`, `time` and `value` of a sensor. Times are seconds, and `until` is not included."""
-    query = f"""SELECT (SELECT name FROM nodes WHERE id = m.node_id),
-            extract(epoch FROM time)::float8, value
-        FROM measurements m WHERE series_id = %s AND time >= to_timestamp(%s)
-            AND time < to_timestamp(%s) AND {_INCLUDED} AND NOT {_UNDATED}"""
-    rows = driver(connection).execute(query.encode(), (series_id, since, until)).fetchall()
-    return pl.DataFrame(
-        rows, {"node": pl.String, "time": pl.Float64, "value": pl.Float64}, orient="row"
-    )
+def readings(
+    connection: Connection,
+    series_id: int,
+    nodes: Sequence[str],
+    times: Sequence[float | None],
+    reach: float,
+) -> list[tuple[int, float, float]]:
+    """A sensor's values within `reach` seconds of each node's time, or undated if that is None.
+
+    Each comes after the position of its node and time, and how far off it is.
+    """
+    query = f"""SELECT w.n - 1, coalesce(abs(extract(epoch FROM m.time)::float8 - w.time), 0), value
+        FROM unnest(%(nodes)s::text[], %(times)s::float8[]) WITH ORDINALITY AS w (name, time, n),
+        LATERAL (SELECT id FROM nodes WHERE name = w.name
+            AND machine_id = (SELECT machine_id FROM series WHERE id = %(series)s) LIMIT 1) node,
+        LATERAL (SELECT id FROM runs WHERE node_id = node.id AND dated = (w.time IS NOT NULL)
+            AND time >= coalesce(to_timestamp(w.time - %(reach)s), '-infinity')
+            AND time <= coalesce(to_timestamp(w.time + %(reach)s), 'infinity') OFFSET 0) r,
+        LATERAL (SELECT * FROM measurements WHERE run_id = r.id OFFSET 0) m
+        WHERE m.series_id = %(series)s AND {_INCLUDED}"""
+    given = {"series": series_id, "nodes": list(nodes), "times": list(times), "reach": reach}
+    return driver(connection).execute(query.encode(), given).fetchall()
 
 
 def has_undated(connection: Connection, series_id: int, since: datetime, until: datetime) -> bool:

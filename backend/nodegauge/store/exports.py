@@ -4,7 +4,8 @@ from sqlalchemy import Connection, func, select
 
 from nodegauge.store.database import among
 from nodegauge.store.measurements import Selection, during, run_conditions, series_ids
-from nodegauge.store.tables.measurements import measurements, runs, series
+from nodegauge.store.tables.measurements import measurements, series
+from nodegauge.store.tables.measurements import whole_runs as runs
 
 
 def used_keys(connection: Connection, selection: Selection) -> tuple[list[str], list[str]]:

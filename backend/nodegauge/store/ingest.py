@@ -14,7 +14,7 @@ from sqlalchemy.dialects.postgresql import array
 from nodegauge.model import limits
 from nodegauge.model.measurement import SERIES_COLUMNS
 from nodegauge.model.traits import CHOICES
-from nodegauge.store import names, traits
+from nodegauge.store import names, states, traits
 from nodegauge.store.database import driver
 from nodegauge.store.tables.measurements import (
     CHANGE_READERS,
@@ -154,7 +154,9 @@ def _ready(engine: Engine, pieces: Iterable[pl.DataFrame]) -> Iterator[_Piece]:
         run_ids = run_rows["earlier_id"].fill_null(run_rows["id"]).gather(rows["run"])
         # A series is read as a whole, so its rows should lie together.
         rows = rows.with_columns(run_id=run_ids).sort("series_id", "time", "run_id")
-        yield _Piece(new_runs.drop("key", "earlier_id"), rows, declared)
+        with engine.begin() as aside:
+            new_runs = states.set_apart(aside, new_runs.drop("key", "earlier_id"))
+        yield _Piece(new_runs, rows, declared)
 
 
 def write(connection: Connection, pieces: Iterable[pl.DataFrame], received_at: datetime) -> None:

@@ -6,7 +6,6 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
-    Column,
     ColumnElement,
     Connection,
     Integer,
@@ -32,9 +31,9 @@ from nodegauge.store.tables.measurements import (
     machines,
     measurements,
     nodes,
-    runs,
     series,
 )
+from nodegauge.store.tables.measurements import whole_runs as runs
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,7 +101,7 @@ def run_conditions(connection: Connection, selection: Selection) -> list[ColumnE
     return conditions
 
 
-def during(time: Column[datetime], selection: Selection) -> list[ColumnElement[bool]]:
+def during(time: ColumnElement[datetime], selection: Selection) -> list[ColumnElement[bool]]:
     since, until = selection.since, selection.until
     return ([time >= since] if since else []) + ([time < until] if until else [])
 

@@ -101,7 +101,9 @@ def latest(
 ) -> pl.DataFrame:
     """The latest `each` results of every series, or those up to the day after a time for each."""
     columns, names = _context(keys)
-    run = ", LATERAL (SELECT context FROM runs WHERE id = found.run_id OFFSET 0) r" if keys else ""
+    run = ", LATERAL (SELECT context FROM whole_runs WHERE id = found.run_id OFFSET 0) r" * bool(
+        keys
+    )
     query = f"""
         SELECT wanted.id, sample.*
         FROM unnest(CAST(:ids AS integer[]), CAST(:up_to AS timestamptz[])) AS wanted(id, up_to),
@@ -156,7 +158,7 @@ def in_depth(
         SELECT CAST(:id AS integer), string_agg({packed("m")}, ''){columns} FROM (
           SELECT m.time, m.value, m.node_id, m.run_id FROM measurements m
           WHERE m.series_id = :id AND {_DURING} ORDER BY m.time DESC LIMIT :scan
-        ) m, LATERAL (SELECT context FROM runs WHERE id = m.run_id OFFSET 0) r
+        ) m, LATERAL (SELECT context FROM whole_runs WHERE id = m.run_id OFFSET 0) r
         WHERE hashint4(m.node_id) % :one_in = 0 AND {INCLUDED}"""
     given = {"id": series.id, "scan": scan, "one_in": scan // most, **period.bounds(), **names}
     frame = _frame(connection, connection.execute(text(query), given).all(), keys)
@@ -171,7 +173,7 @@ def contexts(
 ) -> list[dict[str, str]]:
     """The context of the latest results of every series."""
     query = f"""
-        SELECT (SELECT context FROM runs WHERE id = found.run_id)
+        SELECT (SELECT context FROM whole_runs WHERE id = found.run_id)
         FROM unnest(CAST(:ids AS integer[])) AS wanted(id), LATERAL (
           SELECT m.run_id FROM measurements m WHERE m.series_id = wanted.id AND {_DURING}
           ORDER BY m.time DESC LIMIT :each
@@ -181,7 +183,7 @@ def contexts(
 
 
 _NODE_RUNS = """
-    SELECT r.id, r.time, r.context FROM runs r
+    SELECT r.id, r.time, r.context FROM whole_runs r
     WHERE r.node_id = (
       SELECT nodes.id FROM nodes JOIN machines ON machines.id = machine_id
       WHERE machines.name = :machine AND nodes.name = :node

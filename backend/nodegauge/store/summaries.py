@@ -81,7 +81,7 @@ SELECT touched.series_id,
        cardinality(seen.ids),
        (SELECT min(time) FROM measurements WHERE series_id = touched.series_id),
        latest.time, now(),
-       ARRAY(SELECT jsonb_object_keys(context) FROM runs WHERE id = latest.run_id),
+       ARRAY(SELECT jsonb_object_keys(context) FROM whole_runs WHERE id = latest.run_id),
        seen.ids
 FROM unnest(CAST(:ids AS integer[]), CAST(:ranges AS text[])) AS touched(series_id, ranges),
 LATERAL (

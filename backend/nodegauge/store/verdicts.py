@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, astuple
+from dataclasses import asdict, replace
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import Connection, case, delete, func, literal, select, update
+from sqlalchemy import Connection, Row, case, delete, func, literal, select, update
 from sqlalchemy.dialects.postgresql import insert
 
+from nodegauge.model.diagnosis import Difference
 from nodegauge.model.hostlist import natural_order
 from nodegauge.model.times import EARLIEST
 from nodegauge.model.verdict import NEVER_MEASURED, Policy, Verdict
@@ -43,14 +45,19 @@ def stored(
     query = select(*(verdicts.c[name] for name in _FIELDS)).filter_by(machine_id=machine_id)
     if names is not None:
         query = query.where(among(verdicts.c.node, names))
-    return {row.node: Verdict(machine, *row) for row in connection.execute(query)}
+    return {row.node: _verdict(machine, row) for row in connection.execute(query)}
+
+
+def _verdict(machine: str, row: Row[*tuple[Any, ...]]) -> Verdict:
+    differences = [Difference(**one) for one in row.differences]
+    return replace(Verdict(machine, *row), differences=differences)
 
 
 def pressing(connection: Connection, machine_id: int, machine: str) -> dict[str, Verdict]:
     """Those that a campaign acts on."""
     query = select(*(verdicts.c[name] for name in _FIELDS)).filter_by(machine_id=machine_id)
     query = query.where(verdicts.c.retest | (verdicts.c.verdict == "drain"))
-    return {row.node: Verdict(machine, *row) for row in connection.execute(query)}
+    return {row.node: _verdict(machine, row) for row in connection.execute(query)}
 
 
 def save(connection: Connection, machine_id: int, machine: str, new: Sequence[Verdict]) -> bool:
@@ -62,7 +69,7 @@ def save(connection: Connection, machine_id: int, machine: str, new: Sequence[Ve
         delete(verdicts).where(verdicts.c.machine_id == machine_id, among(verdicts.c.node, gone))
     )
     if changed:
-        rows = [dict(zip(_FIELDS, astuple(one)[1:], strict=True)) for one in changed]
+        rows = [{name: row[name] for name in _FIELDS} for row in map(asdict, changed)]
         connection.execute(insert(verdicts).values(machine_id=machine_id), rows)
     return bool(gone)
 

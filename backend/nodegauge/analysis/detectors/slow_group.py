@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from nodegauge.analysis.detectors import change, split
 from nodegauge.analysis.faults import Fault, Scene, Sighting
-from nodegauge.analysis.wording import Brief, day
+from nodegauge.analysis.wording import Brief, day, percent
 
 # No choice of parts or settings costs this much, in log speed: a quarter. For nodes that only
 # share a rack or a switch nothing is expected to differ, and an eighth is enough.
@@ -32,9 +32,10 @@ def gather(scene: Scene) -> list[Fault]:
 def words(brief: Brief) -> tuple[str, str]:
     lead = brief.fault.lead
     place = f"rack {lead.rack}" if lead.rack else f"switch {lead.switch}" if lead.switch else ""
+    size = " to ".join(dict.fromkeys(map(percent, lead.extremes or [lead.effect])))
     summary = (
-        f"{brief.who}{f' of {place}' * bool(place)} {brief.verb} {brief.size} slower than the "
-        f"others in {brief.where}{brief.when}{brief.because(lead.kind == 'change')}."
+        f"{brief.who}{f' of {place}' * bool(place)} {brief.verb} {size} slower than the "
+        f"others in {brief.where}{brief.when}{brief.because(lead.before is not None)}."
     )
     if brief.fault.until is not None:
         return summary, f"Nothing: they have been like the others since {day(brief.fault.until)}."

@@ -8,6 +8,7 @@ import numpy as np
 
 from nodegauge.analysis.numerics.robust import Ints, bounds_of, owners, stable_order
 from nodegauge.analysis.observations.results import CLASS_KEYS, Replacements, Results, lives
+from nodegauge.model.state import compared
 from nodegauge.model.tags import size_in_bytes
 
 FEWEST_PEERS = 3
@@ -62,6 +63,9 @@ def find_classes(rows: Results, known: Members, start: float, replaced: Replacem
     columns, combined = [], np.zeros(len(rows), np.int64)
     for position, of_runs in enumerate(rows.runs.hardware):
         given = renumbered[of_runs[rows.at[order]]]
+        if position == _MEMORY:
+            kept_sizes = [number[hardware[position]] for hardware, _ in known]
+            given = _alike_sizes(given, texts, kept_sizes)
         carried = unchanged * np.array([number[one[position]] if one else 0 for one in earlier])
         here = np.arange(len(given))
         first = np.minimum.reduceat(np.where(given > 0, here, len(given)), bounds[:-1])[owner]
@@ -80,6 +84,18 @@ def find_classes(rows: Results, known: Members, start: float, replaced: Replacem
     classes.then[order] = combined
     classes.now[order] = np.where(single[owner], settled[owner], combined)
     return classes
+
+
+def _alike_sizes(given: Ints, texts: list[str], known: list[int]) -> Ints:
+    """Sizes that differ by what firmware keeps for itself count as the first of them."""
+    codes, first = np.unique(given, return_index=True)
+    same, kept = np.arange(len(texts)), list(filter(None, known))
+    for code in filter(None, codes[np.argsort(first)].tolist()):
+        like = (one for one in kept if compared("memory_size", texts[code], texts[one]) == "same")
+        same[code] = next(like, code)
+        if same[code] == code and code not in kept:
+            kept.append(code)
+    return np.asarray(same[given])
 
 
 def _settled(first: Ints, last: Ints, hardware: list[Hardware]) -> Ints:

@@ -8,6 +8,7 @@ import numpy as np
 from nodegauge.analysis.numerics.robust import Floats, Ints, Mask
 from nodegauge.analysis.observations.results import PASSING_KEYS, PLACES
 from nodegauge.model.finding import Cause
+from nodegauge.model.state import LEGENDS
 
 Context = Mapping[str, str]
 
@@ -28,7 +29,7 @@ SOME_PEERS = 3
 
 
 def candidate_keys(contexts: Iterable[Context]) -> list[str]:
-    return sorted(set[str]().union(*contexts) - set(PASSING_KEYS))
+    return sorted(set[str]().union(*contexts) - {*PASSING_KEYS, *LEGENDS})
 
 
 def column(contexts: Sequence[Context], key: str) -> tuple[list[str], Ints]:

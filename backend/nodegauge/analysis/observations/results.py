@@ -10,7 +10,7 @@ import polars as pl
 from nodegauge.analysis.numerics.robust import Floats, Ints, Mask, bounds_of, owners
 from nodegauge.model.catalogue import PART_KEYS
 from nodegauge.model.hostlist import is_many
-from nodegauge.model.traits import SENSORS
+from nodegauge.model.state import ERROR_COUNTERS, READINGS
 
 HOUR = 3600.0
 DAY = 24 * HOUR
@@ -21,7 +21,7 @@ CLASS_KEYS = ("cpu", "gpu", "memory_size", "partition")
 PASSING_KEYS = (
     *("job", "uptime", "boot_id", "peer", "peer_switch", "busy", "failed", "campaign"),
     *PART_KEYS,
-    *SENSORS.values(),
+    *READINGS,
 )
 PLACES = ("rack", "switch", "cabinet", "chassis")
 # The context that every result is judged by. The rest is looked up only to name a cause.
@@ -29,6 +29,7 @@ STRUCTURAL_KEYS = (
     *("job", "uptime", "boot_id", "peer", "peer_switch", "busy", "failed", "rack", "switch"),
     *PART_KEYS,
     *CLASS_KEYS,
+    *ERROR_COUNTERS,
 )
 # A run's `setup` is a number that stands for its context without these.
 NOT_SETUP = (*PASSING_KEYS, *PLACES)
@@ -74,6 +75,7 @@ class Runs:
     uptime: Floats
     busy: Mask
     failed: Ints  # the kernels of the same run that failed
+    errors: dict[str, Floats]  # those of ERROR_COUNTERS that any has; NaN where it is not told
     names: Names
 
 
@@ -185,6 +187,11 @@ def read_runs(frame: pl.DataFrame, lookup: Lookup) -> Runs:
         uptime=np.where((uptime >= 0) & (uptime < _LONGEST_UPTIME), uptime, np.nan),
         busy=busy.to_numpy(),
         failed=failed,
+        errors={
+            key: frame[key].cast(pl.Float64, strict=False).to_numpy()
+            for key in ERROR_COUNTERS
+            if frame[key].count()
+        },
         names=Names(nodes, part_names, switches, racks, failures, kinds, single, lookup),
     )
 

@@ -1,85 +1,101 @@
 """Sensors: temperature, power and clock, as evidence for results of about the same time."""
 
-from collections.abc import Callable, Collection, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
-import polars as pl
 
-from nodegauge.analysis.numerics.robust import evenly
-from nodegauge.analysis.observations.results import DAY, HOUR, Results
+from nodegauge.analysis.numerics.robust import Floats, Ints
+from nodegauge.analysis.observations.results import HOUR, Results
 from nodegauge.analysis.observations.series import Series
-from nodegauge.model.finding import SensorReading
+from nodegauge.model.diagnosis import SensorReading
+from nodegauge.model.state import GAUGES
 from nodegauge.model.traits import SENSORS
 
-# A reading this near a result is evidence for it. The others' may be as far off as a sweep is long.
-OWN_REACH, PEERS_REACH = HOUR, DAY / 2
-MOST_ROWS = 100
-_CACHED_DAYS = 16
+# A reading this near a result is evidence for it.
+REACH = HOUR
+# A column does not name its unit. No clock is below the first figure in MHz, or the second in Hz.
+LEAST_MEGAHERTZ, LEAST_HERTZ = 20, 2e7
 
-READINGS = pl.Schema({"node": pl.String(), "time": pl.Float64(), "value": pl.Float64()})
-# A series' readings from one time up to another, as READINGS.
-Source = tuple[Series, Callable[[float, float], pl.DataFrame]]
+# The readings of a series within REACH of each node and time (NaN for an undated result, which
+# goes with undated readings): which of them each belongs to, how far off it is, and its value.
+Near = Callable[[Sequence[str], Floats], tuple[Ints, Floats, Floats]]
+# A sensor's benchmark, metric and unit.
+Name = tuple[str, str, str]
 
 
 def is_sensor(series: Series) -> bool:
     return series.quantity == "sensor" and series.unit in SENSORS
 
 
+@dataclass(frozen=True, slots=True)
 class Sensors:
-    """A machine's sensor series, read a day at a time and only where a fault asks for them."""
+    """A machine's sensor series, read only where a fault asks for them."""
 
-    def __init__(self, sources: Sequence[Source] = ()) -> None:
-        self._sources = sorted(sources, key=lambda source: source[0].key)
-        self._day = lru_cache(_CACHED_DAYS)(self._read_day)
-
-    def _read_day(self, day: int) -> list[pl.DataFrame]:
-        return [read(day * DAY, (day + 1) * DAY) for _, read in self._sources]
+    sources: Sequence[tuple[Series, Near]] = field(default_factory=list)
 
     def at(self, rows: Results, nodes: Collection[str], time: float) -> list[SensorReading]:
-        """Of these nodes and of the others in `rows`, which are in order of time."""
-        around = rows[slice(*np.searchsorted(rows.time, [time - PEERS_REACH, time + PEERS_REACH]))]
-        reach = OWN_REACH if len(nodes) == 1 else PEERS_REACH
-        found = []
+        return []
 
-        def add(benchmark: str, metric: str, unit: str, frame: pl.DataFrame) -> None:
-            is_own, away = pl.col("node").is_in(list(nodes)), (pl.col("time") - time).abs()
-            everyone = around.node_names(around.node)
-            own, others = frame.select(
-                own=pl.col("value").filter(is_own, away <= reach).median(),
-                others=pl.col("value")
-                .filter(~is_own, pl.col("node").is_in(everyone), away <= PEERS_REACH)
-                .median(),
-            ).row(0)
-            if own is not None:
-                found.append(SensorReading(benchmark, metric, unit, own, others))
-
-        days = sorted({int((time + side * PEERS_REACH) // DAY) for side in (-1, 1)})
-        for (series, _), *frames in zip(self._sources, *map(self._day, days), strict=True):
-            add(series.benchmark, series.metric, series.unit, pl.concat(frames))
-        for unit, (key, frame) in _columns(around, nodes).items():
-            add("", key, unit, frame)
+    def beside(self, series: Series, nodes: Sequence[str], times: Floats) -> dict[Name, Floats]:
+        """Each sensor's figure for these results, or NaN. Of many parts the worst counts."""
+        found: dict[Name, Floats] = {}
+        for unit in SENSORS:
+            sources = [one for one in self.sources if one[0].unit == unit]
+            # What was read while this very benchmark ran says more than what another one saw.
+            own = [one for one in sources if one[0].benchmark == series.benchmark]
+            own = [one for one in own if one[0].tags == series.tags] or own
+            worst = np.fmax if unit == "degC" else np.fmin
+            for sensor, near in sorted(own or sources, key=lambda one: one[0].key):
+                which, away, value = near(nodes, times)
+                nearest = np.full(len(nodes), np.inf)
+                np.minimum.at(nearest, which, away)
+                name, counts = (sensor.benchmark, sensor.metric, unit), away == nearest[which]
+                figures = found.setdefault(name, np.full(len(nodes), np.nan))
+                worst.at(figures, which[counts], value[counts])
         return found
 
 
-def _columns(rows: Results, nodes: Collection[str]) -> dict[str, tuple[str, pl.DataFrame]]:
-    """The readings that stand in the results' own context, by unit."""
-    names = rows.runs.names.nodes
-    codes = np.unique(rows.node)
-    is_own = np.isin(rows.node, codes[[names[code] in nodes for code in codes.tolist()]])
-    own = evenly(np.flatnonzero(is_own), MOST_ROWS)
-    keys = set[str]().union(*rows.contexts(own)) & set(SENSORS.values())
-    if not keys:
-        return {}
-    chosen = np.concatenate([own, evenly(np.flatnonzero(~is_own), MOST_ROWS)])
-    contexts = rows.contexts(chosen)
-    frame = pl.DataFrame({"node": [names[n] for n in rows.node[chosen]], "time": rows.time[chosen]})
+def near_in(rows: Results) -> Near:
+    """For a sensor's series that is held in memory."""
+    codes = {name: code for code, name in enumerate(rows.runs.names.nodes)}
+    time = np.nan_to_num(rows.time, nan=-np.inf)
+    order = np.lexsort((time, rows.node))
+    node, time, value = rows.node[order], time[order], rows.value[order]
+
+    def near(nodes: Sequence[str], times: Floats) -> tuple[Ints, Floats, Floats]:
+        times, found = np.nan_to_num(times, nan=-np.inf), []
+        wanted = np.array([codes[name] for name in nodes])
+        lows, highs = (np.searchsorted(node, wanted, side) for side in ("left", "right"))
+        for low, high, moment in zip(lows.tolist(), highs.tolist(), times.tolist(), strict=True):
+            own = time[low:high]
+            first, last = (
+                own.searchsorted(moment - REACH),
+                own.searchsorted(moment + REACH, "right"),
+            )
+            found.append(np.arange(low + first, low + last))
+        which, at = np.repeat(np.arange(len(found)), list(map(len, found))), np.concatenate(found)
+        with np.errstate(invalid="ignore"):
+            return which, np.nan_to_num(np.abs(time[at] - times[which])), value[at]
+
+    return near
+
+
+def number(text: str | None) -> float:
+    try:
+        value = float(text or "nan")
+    except ValueError:
+        return np.nan
+    return value if np.isfinite(value) else np.nan
+
+
+def in_contexts(contexts: Sequence[Mapping[str, str]]) -> dict[Name, Floats]:
+    """The readings that the collector, or a table's columns, put beside the results."""
     found = {}
-    for unit, key in SENSORS.items():
-        if key in keys:
-            texts = pl.Series([context.get(key) for context in contexts], dtype=pl.String)
-            values = texts.cast(pl.Float64, strict=False)
-            # A column does not say whether its clock is in GHz or MHz.
-            known = unit if unit != "Hz" else "1"
-            found[known] = key, frame.with_columns(value=values).filter(values.is_finite())
+    for key in sorted(GAUGES.keys() & set[str]().union(*contexts)):
+        values = np.array([number(context.get(key)) for context in contexts])
+        if GAUGES[key] == "Hz":
+            sizes = [values < LEAST_MEGAHERTZ, values < LEAST_HERTZ / 1e3, values < LEAST_HERTZ]
+            values = values * np.select(sizes, [1e9, 1e6, 1e3], 1)
+        found["", key, GAUGES[key]] = values
     return found

@@ -8,6 +8,7 @@ import polars as pl
 from nodegauge.analysis.numerics.robust import Floats, Ints, Mask, bounds_of
 from nodegauge.analysis.observations.panel import Panel
 from nodegauge.analysis.observations.results import Names
+from nodegauge.model.state import ERROR_COUNTERS
 
 # A node stands at the median of its last so many occasions.
 RECENT = 3
@@ -30,10 +31,17 @@ _FIGURES = (
     "busy_since",
 )
 _TEXTS = ("node", "node_class", "switch", "failed")
+# `with_states` fills these in: of its latest result, its setup's age, and its counters' growth.
+_OF_STATE = (
+    dict.fromkeys(("rack", "weak_part"), pl.String())
+    | dict.fromkeys(("run", "setup"), pl.Int64())
+    | dict.fromkeys(("setup_since", "weak_lag", *ERROR_COUNTERS), pl.Float64())
+)
 STANDINGS = pl.Schema(
     {"judged": pl.Boolean()}
     | dict.fromkeys(_TEXTS, pl.String())
     | dict.fromkeys(_FIGURES, pl.Float64())
+    | _OF_STATE
 )
 
 
@@ -76,7 +84,8 @@ class Ledger:
     def frame(self) -> pl.DataFrame:
         figures = {name: pl.Series(x, nan_to_null=True) for name, x in self.figures.items()}
         texts = {name: self.texts[name] for name in _TEXTS}
-        return pl.DataFrame({"judged": self.judged, **texts, **figures})
+        frame = pl.DataFrame({"judged": self.judged, **texts, **figures})
+        return frame.with_columns(pl.lit(None, kind).alias(n) for n, kind in _OF_STATE.items())
 
 
 def recent_levels(panel: Panel, own: Floats) -> tuple[Floats, Floats]:

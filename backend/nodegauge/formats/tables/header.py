@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from nodegauge.formats.reading import OverLimit
 from nodegauge.model.errors import Refused, quoted
+from nodegauge.model.state import LASTING_KEYS, READINGS
 from nodegauge.model.tags import spell_key
 from nodegauge.model.traits import CHOICES, SENSORS
 
@@ -64,7 +65,7 @@ def _fields(cells: Sequence[str | None]) -> dict[str, int]:
 def is_taken(tag: str) -> bool:
     """Whether a column of this name would be read as something else, or run as a formula."""
     return (
-        tag in (*FIELDS, *SENSORS.values())
+        tag in (*FIELDS, *LASTING_KEYS, *READINGS)
         or tag.startswith((TAG_PREFIX, "unnamed:"))
         or not tag[0].isalnum()
         or plain_name(tag) != tag

@@ -23,6 +23,7 @@ from nodegauge.formats.tables import dates, keys, numbers, plain
 from nodegauge.formats.tables.habits import Habits
 from nodegauge.formats.tables.header import Header, read_header, unescaped
 from nodegauge.formats.tables.sheet import Cells, Sheet
+from nodegauge.formats.tables.state import with_state
 from nodegauge.model import limits, traits
 from nodegauge.model.errors import Refused, quoted
 from nodegauge.model.measurement import TABLE_SCHEMA, keys_text, with_traits
@@ -36,7 +37,7 @@ _CONVERSIONS = pl.Schema(
 
 
 def read_sheet(format_: str, sheet: Sheet, reading: Reading) -> None:
-    header = read_header(sheet.header, sheet.header_line)
+    header = with_state(read_header(sheet.header, sheet.header_line), sheet)
 
     def whole_column(field: str) -> Iterator[pl.DataFrame]:
         return (_Batch(sheet, header, cells).readings(field) for cells in sheet.batches())

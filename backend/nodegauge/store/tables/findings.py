@@ -106,6 +106,8 @@ verdicts = Table(
     Column("judged_at", DateTime(timezone=True)),
     Column("good_until", DateTime(timezone=True)),
     Column("retest", Boolean, nullable=False),
+    Column("diagnosis", Text),
+    Column("differences", JSONB, nullable=False, server_default="[]"),
 )
 
 # `judged_at` is that of the assessment when the replay began.

@@ -15,8 +15,10 @@ from sqlalchemy import (
     Text,
     UniqueConstraint,
     Uuid,
+    column,
     false,
     func,
+    table,
     text,
 )
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
@@ -115,9 +117,21 @@ runs = Table(
     Column("dated", Boolean, nullable=False),
     Column("job", Text),
     Column("context", JSONB, nullable=False),
+    Column("state", Uuid),
     Index(None, "node_id", "time"),
     Index(None, "job", postgresql_where=text("job IS NOT NULL")),
 )
+
+# The keys of a context that stay the same from run to run and node to node, kept out of `runs`.
+states = Table(
+    "states",
+    metadata,
+    Column("digest", Uuid, primary_key=True),
+    Column("keys", JSONB, nullable=False),
+)
+
+# A view of `runs` in which each context has its state again.
+whole_runs = table("whole_runs", *(column(c.name, c.type) for c in runs.c if c.name != "state"))
 
 # Widest columns first, so that no padding is stored. `position` is the row's place in its upload.
 measurements = Table(

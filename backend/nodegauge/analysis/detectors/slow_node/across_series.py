@@ -75,9 +75,13 @@ def strays(every: Sequence[Series], standings: pl.DataFrame, spacing: float) -> 
         index: members[0] for members in families.values() for index in members if members[1:]
     }
     rows = standings.filter(pl.col("series").is_in(list(family))).drop_nulls("speed")
-    rows = rows.with_columns(family=pl.col("series").replace_strict(family, return_dtype=pl.Int64))
-    rows = rows.filter(pl.len().over("family", "node_class") > FEWEST_PEERS)
-    for group in rows.partition_by("family", "node_class"):
+    # A test of each socket by itself is no test of the whole node that got fewer cores.
+    by_part = pl.col("weak_part").is_not_null().mean().over("series") > 1 / 2
+    rows = rows.with_columns(
+        by_part=by_part, family=pl.col("series").replace_strict(family, return_dtype=pl.Int64)
+    )
+    rows = rows.filter(pl.len().over("family", "by_part", "node_class") > FEWEST_PEERS)
+    for group in rows.partition_by("family", "by_part", "node_class"):
         sizes = dict(group.group_by("series").len().sort("series").iter_rows())
         main = max(sizes, key=sizes.__getitem__)
         if sizes[main] >= FEWEST_PEERS:
