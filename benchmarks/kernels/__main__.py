@@ -3,7 +3,7 @@
 import argparse
 import os
 
-from benchmarks.kernels import fio, likwid, messages, openblas
+from benchmarks.kernels import fio, likwid, messages, openblas, state
 from benchmarks.kernels.duel import HEADING, NoPeer, hold
 from nodegauge_collect.build import Builds
 from nodegauge_collect.errors import Missing
@@ -17,6 +17,7 @@ COMPARISONS = {
     "dgemm": openblas.dgemm,
     "pingpong": messages.pingpong,
     "file-io": fio.file_io,
+    "state": state.sampled,
 }
 
 
@@ -44,6 +45,8 @@ def main() -> None:
                     hold(duel, args.rounds)
         except (NoPeer, Missing) as reason:
             print(f"{name}: skipped, since {reason}")
+    if "state" in (args.names or COMPARISONS):
+        state.print_cost(args.rounds)
 
 
 if __name__ == "__main__":

@@ -58,7 +58,8 @@ _SPREAD: Dict[str, object] = {"nodes": ALL, "ranks_per_node": ALL}
 # fmt: off
 KERNELS = {kernel.name: kernel for kernel in [
     _node("stream", "memory", "memory bandwidth: copy, scale, add, triad", 4, seconds=1.0,
-          working_set=AUTO, stores=("streaming", "regular"), vector_path=AUTO, **_TEAM, **_PLACED),
+          working_set=AUTO, stores=("streaming", "regular"), vector_path=AUTO, numa_part=AUTO,
+          **_TEAM, **_PLACED),
     _node("memory-latency", "memory", "latency of dependent loads; finds the cache levels", 40,
           seconds=0.1, points="curve", working_set=AUTO, **_PLACED),
     _node("memory-bandwidth", "memory", "read and write bandwidth of one core at each level", 12,
@@ -101,6 +102,9 @@ KERNELS = {kernel.name: kernel for kernel in [
             **_SPREAD),
 ]}
 # fmt: on
+
+# These measure how often they are disturbed, so no sensor is read while they run.
+UNSAMPLED = ("os-noise", "canary", "congestion")
 
 # The metrics that are no speed. A reading in watts is a sensor by its unit.
 QUANTITIES = {

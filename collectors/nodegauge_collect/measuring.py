@@ -5,16 +5,27 @@ import os
 import shutil
 import tempfile
 import time
-from typing import Dict, Iterator, List, Optional
+from typing import Dict, Iterator, List, NamedTuple, Optional, Tuple
 
 from nodegauge_collect import hostlist
 from nodegauge_collect.build import BuildError, Builds, Program
+from nodegauge_collect.catalog import UNSAMPLED
 from nodegauge_collect.errors import Missing, Refused
 from nodegauge_collect.launch import Launch, Launcher
 from nodegauge_collect.node import activity, limits
 from nodegauge_collect.node.hardware import read_hardware
-from nodegauge_collect.node.identity import CONTEXT_PREFIX, current_clock, identify, short_host_name
+from nodegauge_collect.node.identity import (
+    INVENTORY_KEYS,
+    current_clock,
+    identify,
+    short_host_name,
+    with_state,
+    without_given,
+)
 from nodegauge_collect.node.memory import free_on
+from nodegauge_collect.node.parts import Part
+from nodegauge_collect.node.sampling import Sampler
+from nodegauge_collect.node.state import Devices, read_state
 from nodegauge_collect.node.sysfs import Root
 from nodegauge_collect.options import AUTO
 from nodegauge_collect.plan import Reach, Step, plan
@@ -32,7 +43,16 @@ MEMORY_SHARE = 0.8
 _PLACING = ("OMP_PROC_BIND", "OMP_PLACES", "OMP_NUM_THREADS", "OMP_THREAD_LIMIT", "OMP_DYNAMIC")
 _PLACING_BY_VENDOR = ("GOMP_CPU_AFFINITY", "KMP_AFFINITY", "KMP_HW_SUBSET")
 # True of the node that we run on, and not known of any other.
-_OF_THIS_NODE = ("boot_id", "uptime", "bios", "microcode", "switch", "rack")
+_OF_THIS_NODE = ("boot_id", "uptime", "bios", "microcode", "switch", "rack", *INVENTORY_KEYS)
+
+
+class _Shared(NamedTuple):
+    """What the kernels of one suite share."""
+
+    builds: Builds
+    stop: Stop
+    sampler: Sampler
+    watch: activity.Watch
 
 
 def _listed(numbers: List[int]) -> str:
@@ -69,34 +89,42 @@ class Bench:
         reach = Reach(max(1, len(self._launcher.hosts)), self._launcher.fixed)
         return plan(suite, self.hardware, reach)
 
+    def survey(self) -> Sampler:
+        """Add the node's state to `identity`. It asks the GPUs, so it is done only on demand."""
+        devices = Devices(self.hardware)
+        found = read_state(self.hardware, devices)
+        self.identity = with_state(self.identity, found, self._settings.tags)
+        return Sampler(self.hardware, devices)
+
     def measure(self, suite: Suite) -> Result:
         steps = self.plan(suite)
         builds = Builds(self._settings.build_dir)
-        result = Result(self.identity, suite.name)
         with catching_stop() as stop:
+            shared = _Shared(builds, stop, self.survey(), activity.Watch(self.hardware.root))
+            result = Result(self.identity, suite.name)
             for number, step in enumerate(steps):
                 if stop.signal:
                     break
                 left = sum(later.seconds for later in steps[number:])
                 progress = f"[{number + 1}/{len(steps)}, {left:.0f} s left] {step.kernel.name}"
-                result.runs.append(self._run(step, builds, stop, f"{progress} {step.label}"))
+                result.runs.append(self._run(step, shared, f"{progress} {step.label}"))
             result.interrupted = stop.signal
         show_progress("")
         return result
 
-    def _run(self, step: Step, builds: Builds, stop: Stop, progress: str) -> KernelRun:
+    def _run(self, step: Step, shared: _Shared, progress: str) -> KernelRun:
         def without_result(status: str, reason: object) -> KernelRun:
             return KernelRun(step.kernel.name, step.label, status, str(reason), 0.0, [])
 
         if step.missing:
             return without_result("skipped", step.missing)
         try:
-            program = builds.program(step.kernel.program)
+            program = shared.builds.program(step.kernel.program)
             show_progress(progress)
             with self._scratch(step) as folder:
-                return self._start(step, program, folder, stop)
+                return self._start(step, program, folder, shared)
         except (Missing, BuildError, OSError) as error:
-            if stop.signal:
+            if shared.stop.signal:
                 return without_result("interrupted", "the collector was told to stop")
             # MPI, HDF5 and offload are optional. With no C compiler nothing can be measured.
             if step.kernel.program == "node" and isinstance(error, Missing):
@@ -120,10 +148,17 @@ class Bench:
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 
+    def _part(self, step: Step) -> Optional[Part]:
+        number = step.options.get("numa_part", (AUTO,))[0]
+        return None if number == AUTO else self.hardware.parts[int(number)]
+
     def _facts(self, step: Step) -> Dict[str, object]:
         """What the kernel needs to know of the node, beside its options."""
         root, processors, memory = self.hardware[:3]
         kind, node = (step.options.get(key, (AUTO,))[0] for key in ("memory", "numa_node"))
+        part = self._part(step)
+        node = step.options["numa_part"][0] if part and node == AUTO else node
+        share = part.share if part else 1
         bound = {"hbm": memory.hbm_nodes, "ddr": memory.ddr_nodes}.get(str(kind), [])
         bound = bound if node == AUTO else [int(node)]
         rooms = [limits.memory_left(root), (free_on(root, bound) or None) if bound else None]
@@ -131,8 +166,8 @@ class Bench:
         facts: Dict[str, object] = {
             "root": os.path.abspath(root.folder),
             "caches": _listed(processors.caches),
-            "last_cache_total": processors.last_cache_total,
-            "side_cache": memory.cache_size,
+            "last_cache_total": int(share * processors.last_cache_total),
+            "side_cache": int(share * memory.cache_size),
             "side_caches": memory.caches,
             "ddr_nodes": _listed(memory.ddr_nodes),
             "hbm_nodes": _listed(memory.hbm_nodes),
@@ -147,7 +182,9 @@ class Bench:
                     facts[f"switch.{switch}"] = f"{facts.get(f'switch.{switch}', ',')}{host},"
         return facts
 
-    def _start(self, step: Step, program: Program, folder: Optional[str], stop: Stop) -> KernelRun:
+    def _command(
+        self, step: Step, program: Program, folder: Optional[str]
+    ) -> Tuple[List[str], Launch]:
         arguments = self._facts(step)
         arguments.update(
             {k: ",".join(map(str, v)) for k, v in step.options.items() if v != (AUTO,)}
@@ -160,19 +197,30 @@ class Bench:
             arguments["slurm_names"] = int(launch.slurm_names)
         argv = [*launch.argv, program.path, step.kernel.name]
         argv += [f"{key}={value}" for key, value in arguments.items() if value != ""]
+        return argv, launch
 
-        busy = not launch.local and activity.is_busy_now(self.hardware.root)
-        watch, start, transcript = (
-            activity.Watch(self.hardware.root),
-            time.monotonic(),
-            Transcript(),
-        )
-        ending = run_process(argv, launch.environment, step.timeout, stop, transcript.take_line)
-        seconds = round(time.monotonic() - start, 3)
+    def _start(
+        self, step: Step, program: Program, folder: Optional[str], shared: _Shared
+    ) -> KernelRun:
+        _, stop, sampler, watch = shared
+        kernel, part, transcript = step.kernel, self._part(step), Transcript()
+        argv, launch = self._command(step, program, folder)
+        busy = not launch.local and watch.sees_other_work()
+        if launch.local:
+            watch.start(with_system_time=kernel.resource != "storage")
+        with sampler.sampling(kernel.name not in UNSAMPLED, kernel.resource == "gpu") as readings:
+            start = time.monotonic()
+            cpus = part.cpus if part else frozenset()
+            ending = run_process(
+                argv, launch.environment, step.timeout, stop, transcript.take_line, cpus
+            )
+            seconds = round(time.monotonic() - start, 3)
         if launch.local:
             busy = watch.saw_other_work()
         elif self._own_names.isdisjoint(transcript.hosts):
-            busy = False
+            busy, readings = False, {}
+        if busy and watch.processes():
+            readings["processes"] = watch.processes()
         status, reason = transcript.verdict(ending, step.timeout, bool(stop.signal))
         # A kernel that computed wrongly once cannot vouch for what it measured before.
         rows = [] if status == "failed" else transcript.measurements
@@ -180,8 +228,15 @@ class Bench:
         observed = {"busy": "true"} if busy else {}
         if folder and "cpu_frequency" not in self.identity.context:
             observed["cpu_frequency"] = current_clock(self.hardware.root)
+        if part:
+            observed.update(part.context)
+            rows = [row._replace(tags=dict(row.tags, scope="numa")) for row in rows]
         measurements = [self._placed(row, where, observed) for row in rows]
-        return KernelRun(step.kernel.name, step.label, status, reason, seconds, measurements)
+        readings = without_given(readings, self._settings.tags)
+        return KernelRun(kernel.name, step.label, status, reason, seconds, measurements, readings)
+
+    def is_us(self, host: str) -> bool:
+        return host == self.identity.node or host.split(".")[0] in self._own_names
 
     def _named(self, host: str) -> str:
         return self.identity.node if host in self._own_names else host
@@ -197,11 +252,10 @@ class Bench:
                 if host in self._switches:
                     context[key] = self._switches[host]
             context["peer"] = self._named(context["peer"])
-        given = {key.replace(CONTEXT_PREFIX, "", 1) for key in self._settings.tags}
         return row._replace(
             node=None if node == self.identity.node else node,
-            tags={key: value for key, value in row.tags.items() if key not in given},
-            context={key: value for key, value in context.items() if key not in given},
+            tags=without_given(row.tags, self._settings.tags),
+            context=without_given(context, self._settings.tags),
         )
 
 

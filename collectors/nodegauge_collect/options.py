@@ -30,6 +30,9 @@ OPTIONS = {
     "page_size": Option("size", "pages to ask for", least=4096, most=2**30),
     "memory": Option("word", "kind of memory to bind to", (AUTO, "ddr", "hbm", SWEEP)),
     "numa_node": Option("count", "NUMA node to bind to", (AUTO, SWEEP), least=0, most=1023),
+    "numa_part": Option(
+        "count", "NUMA node to measure alone, with its own cores", (AUTO, SWEEP), 0, 1023
+    ),
     "working_set": Option(
         "size",
         "bytes worked on; sweep is inside and beyond a memory-side cache",

@@ -82,6 +82,7 @@ def _sweep(kernel: Kernel, key: str, hardware: Hardware, reach: Reach) -> Values
         "threads_per_core": _doubling(hardware.threads_per_core),
         "memory": tuple(kinds) if len(kinds) > 1 else (AUTO,),
         "numa_node": tuple(memory.nodes) if len(memory.nodes) > 1 else (AUTO,),
+        "numa_part": tuple(hardware.parts),
         "working_set": ("inside-cache", "beyond-cache") if memory.cache_size else (AUTO,),
         "placement": ("intra-node", "inter-node")[: 2 if reach.nodes > 1 or reach.fixed else 1],
         "pairs": _doubling(hardware.cores if reach.nodes > 1 else max(1, hardware.cores // 2)),
@@ -116,6 +117,20 @@ def _settle_team(point: Point, hardware: Hardware) -> None:
         )
     if threads > hardware.cpus - int(point["spare_cores"]) * hardware.threads_per_core:
         raise Missing(f"{threads} threads need more CPUs than the job's cpuset and quota leave")
+
+
+def _within_part(point: Point, hardware: Hardware) -> Hardware:
+    """The hardware that a kernel has to itself, if it measures one NUMA node."""
+    if point.get("numa_part", AUTO) == AUTO:
+        return hardware
+    part = hardware.parts.get(int(point["numa_part"]))
+    if not part:
+        raise Missing(f"this node has no memory on NUMA node {point['numa_part']}")
+    if not part.cores:
+        raise Missing(f"the job has no core at NUMA node {point['numa_part']}")
+    # Parts with unequal cores get equal threads, so that they stay one series.
+    cores = min(hardware.cores, *(other.cores for other in hardware.parts.values() if other.cores))
+    return hardware._replace(cores=cores, cpus=cores * hardware.threads_per_core)
 
 
 def _check_memory(point: Point, hardware: Hardware) -> None:
@@ -173,7 +188,7 @@ def _step(
         if kernel.program in ("mpi", "hdf5"):
             layout = _layout(kernel, point, hardware, reach)
         else:
-            _settle_team(point, hardware)
+            _settle_team(point, _within_part(point, hardware))
     except Missing as error:
         missing = str(error)
     if reach.fixed:

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import threading
 import time
-from typing import Any, Callable, Dict, Iterator, List, NamedTuple
+from typing import Any, Callable, Dict, FrozenSet, Iterator, List, NamedTuple
 
 # Long enough for mpirun and srun to end their ranks; far inside Slurm's 30 s before SIGKILL.
 GRACE_SECONDS = 4.0
@@ -58,7 +58,16 @@ def run_process(
     timeout: float,
     stop: Stop,
     take_line: Callable[[str], None],
+    cpus: FrozenSet[int] = frozenset(),
 ) -> Ending:
+    """`cpus` narrows the cpuset, if it names any."""
+
+    def prepare() -> None:
+        # A group that can be ended as one. A new session would also escape the caller's nice value.
+        os.setpgrp()
+        if cpus:
+            os.sched_setaffinity(0, cpus)
+
     # Launchers merge their ranks' streams line by line, and a kernel writes whole lines.
     child = subprocess.Popen(
         argv,
@@ -66,8 +75,7 @@ def run_process(
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        # A group that can be ended as one. A new session would also escape the caller's nice value.
-        preexec_fn=os.setpgrp,  # noqa: PLW1509
+        preexec_fn=prepare,  # noqa: PLW1509
     )
     pipes = [pipe for pipe in (child.stdout, child.stderr) if pipe]
     unfinished = {pipe.fileno(): b"" for pipe in pipes}

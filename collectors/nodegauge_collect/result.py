@@ -6,7 +6,7 @@ import os
 import stat
 import sys
 import time
-from typing import IO, Any, Dict, Iterator, List, NamedTuple, Optional
+from typing import IO, Any, Dict, Iterator, List, Mapping, NamedTuple, Optional
 
 from nodegauge_collect import __version__
 from nodegauge_collect.catalog import KERNELS, QUANTITIES
@@ -36,6 +36,7 @@ class KernelRun(NamedTuple):
     reason: Optional[str]
     seconds: float
     measurements: List[Measurement]
+    readings: Mapping[str, str] = {}  # of this node, while it ran
 
 
 @contextlib.contextmanager
@@ -92,6 +93,7 @@ class Envelope:
             "time": self.time,
             "tags": self.identity.tags,
             "context": self.identity.context,
+            "state": self.identity.state,
         }
 
     def pieces(self) -> Iterator[bytes]:

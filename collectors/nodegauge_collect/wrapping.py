@@ -16,7 +16,9 @@ from typing import IO, Any, Dict, Iterator, List, Mapping, NamedTuple, Optional,
 
 from nodegauge_collect import hostlist
 from nodegauge_collect.launch import job_hosts
-from nodegauge_collect.node.identity import Identity
+from nodegauge_collect.node.identity import INVENTORY_KEYS, Identity, without_given
+from nodegauge_collect.node.sampling import Sampler
+from nodegauge_collect.node.state import STATE_KEYS
 from nodegauge_collect.result import Envelope
 
 # Programs print their settings first and their results last, so of a flood we keep both ends.
@@ -66,6 +68,7 @@ class Command(NamedTuple):
     format: Optional[str]
     exit_status: int = 0
     seconds: float = 0.0
+    readings: Mapping[str, str] = {}
 
 
 class Wrapped(Envelope):
@@ -120,6 +123,20 @@ def with_layout(identity: Identity, argv: Sequence[str], environ: Mapping[str, s
     return identity._replace(tags={**known, **identity.tags})
 
 
+def without_our_own(identity: Identity, is_here: bool, keys: Mapping[str, str]) -> Identity:
+    """Drop what was found of us and need not hold for the command, unless the user gave it.
+
+    Its cpuset may be another than ours, and one node's state is not that of a job of many.
+    """
+    ours = ["usable_cores"] if is_here else [*STATE_KEYS, *INVENTORY_KEYS]
+    given = {key: value for key, value in keys.items() if key not in identity.tags}
+    dropped = without_given(dict.fromkeys(ours, ""), given)
+    return identity._replace(
+        context={key: value for key, value in identity.context.items() if key not in dropped},
+        state={key: value for key, value in identity.state.items() if key not in dropped},
+    )
+
+
 @contextlib.contextmanager
 def _passing_signals(child: "subprocess.Popen[bytes]") -> Iterator[None]:
     """The terminal sends its interrupt to the program as well; a scheduler may tell only us."""
@@ -164,20 +181,23 @@ def _relay(child: "subprocess.Popen[bytes]", recording: Recording) -> None:
 
 
 @contextlib.contextmanager
-def run_wrapped(identity: Identity, command: Command) -> Iterator[Wrapped]:
+def run_wrapped(identity: Identity, command: Command, sampler: Sampler) -> Iterator[Wrapped]:
     """Run the command. The result can be written for as long as the block lasts."""
     with tempfile.TemporaryFile() as head:
         result = Wrapped(identity, command, Recording(head))
-        start = time.monotonic()
-        # Launchers hand descriptors down to their ranks, so none is closed.
-        child = subprocess.Popen(
-            command.argv, stdout=subprocess.PIPE, stderr=subprocess.PIPE, close_fds=False
-        )
-        with child, _passing_signals(child):
-            _relay(child, result.recording)
-            status = child.wait()
+        with sampler.sampling(gpus=True) as readings:
+            start = time.monotonic()
+            # Launchers hand descriptors down to their ranks, so none is closed.
+            child = subprocess.Popen(
+                command.argv, stdout=subprocess.PIPE, stderr=subprocess.PIPE, close_fds=False
+            )
+            with child, _passing_signals(child):
+                _relay(child, result.recording)
+                status = child.wait()
+            seconds = round(time.monotonic() - start, 6)
         result.command = command._replace(
             exit_status=status if status >= 0 else 128 - status,
-            seconds=round(time.monotonic() - start, 6),
+            seconds=seconds,
+            readings={**command.readings, **readings},
         )
         yield result

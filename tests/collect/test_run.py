@@ -12,7 +12,7 @@ import pytest
 
 from nodegauge.formats import parse
 from nodegauge.model.measurement import Hints, from_table
-from tests.collect import machines, running
+from tests.collect import equipment, machines, running
 from tests.collect.running import Measured, collect, measured, script, sets
 from tests.processes import eventually
 
@@ -61,12 +61,45 @@ def test_a_tag_overrides_the_kernels_own():
     assert not result.tags("stream", "page_size")
 
 
-def test_other_work_marks_the_result_as_busy():
-    spinning = [subprocess.Popen(["sh", "-c", "while :; do :; done"]) for _ in range(4)]
+def test_the_state_is_written_once_and_the_readings_for_each_kernel(tmp_path):
+    result = measured(*SMALL, "--kernel", "os-noise", "--root", equipment.sound_node(tmp_path))
+    assert result.document["state"]["governor"] == "performance"
+    assert result.document["context"]["memory_size"] == "252GiB"
+    assert [run["readings"]["temperature"] for run in result.runs()] == ["61", "61"]
+    assert not any({"governor", "temperature"} & set(r["context"]) for r in result.rows("stream"))
+
+
+def test_ranks_that_ran_elsewhere_get_nothing_of_this_node(tmp_path):
+    running.need_mpi()
+    row = {"metric": "latency", "value": 1e-6, "unit": "s", "tags": {}, "context": {}}
+    records = [{"host": "far1"}, {"host": "far2"}, row, {"status": "ok"}]
+    start = script(
+        tmp_path / "start", "\n".join(f"echo '@nodegauge {json.dumps(r)}'" for r in records)
+    )
+    root = equipment.sound_node(tmp_path / "root")
+    result = measured(
+        "--kernel", "ring", "--launcher", start, "--root", root, *sets(message_size=8)
+    )
+    (run,) = result.runs()
+    assert run["readings"] == {} and run["measurements"][0]["node"] == "far[1-2]"
+    blanked = dict.fromkeys(["cores", "memory_size", "power_cap"], "")
+    assert blanked.items() <= run["measurements"][0]["context"].items()
+
+
+def test_other_work_marks_the_result_as_busy_and_is_named_without_its_arguments(tmp_path):
+    (tmp_path / "stray").symlink_to("/bin/sh")
+    argv = [tmp_path / "stray", "-c", "while :; do :; done", "secret"]
+    spinning = [subprocess.Popen(argv) for _ in range(4)]
     try:
         # The neighbours' share of a loaded machine is not ours to choose, so ask until they get it.
         flags = ("--kernel", "os-noise", "--threads", 1, *sets(seconds=0.5))
-        eventually(lambda: measured(*flags).rows("os-noise")[0]["context"].get("busy") == "true")
+
+        def naming_it():
+            (run,) = measured(*flags).runs()
+            return "stray " in run["readings"].get("processes", "") and run
+
+        run = eventually(naming_it)
+        assert run["measurements"][0]["context"]["busy"] == "true" and "secret" not in str(run)
     finally:
         for process in spinning:
             process.kill()

@@ -8,7 +8,7 @@ from nodegauge.formats import parse
 from nodegauge.model.measurement import Hints, from_table
 from nodegauge_collect.node.identity import Identity
 from nodegauge_collect.wrapping import HEAD_BYTES, TAIL_BYTES, program_name, with_layout
-from tests.collect import running
+from tests.collect import equipment, running
 from tests.collect.running import collect, script
 
 
@@ -81,3 +81,21 @@ def test_ranks_and_nodes_are_taken_only_where_certain(tmp_path, monkeypatch, lin
     identity = with_layout(Identity("m", "n1", {}, {}), line.split(), environ)
     assert (identity.node, identity.tags) == (node, tags | {"threads": "4"})
     assert program_name(line.split()) == "solver"
+
+
+def test_a_command_gets_the_state_and_what_happened_while_it_ran(tmp_path):
+    root = equipment.sound_node(tmp_path / "root")
+    _, command = wrap(tmp_path, f"echo 3 > {root}/{equipment.EDAC}/mc0/ce_count", "--root", root)
+    state = json.loads((tmp_path / "out").read_text())["state"]
+    assert state["turbo"] == "on" and "usable_cores" not in state
+    assert [command["readings"][key] for key in ("temperature", "new_memory_errors")] == ["61", "3"]
+
+
+@pytest.mark.parametrize("hosts", ["far[1-4]", "far1"])
+def test_a_job_on_other_nodes_gets_nothing_of_this_one(tmp_path, hosts):
+    flags = ("--root", equipment.sound_node(tmp_path / "root"), "--output", tmp_path / "out")
+    argv, given = (script(tmp_path / "srun", ""), "true"), ("--tag=context.gpus=4", "--tag=smt=on")
+    collect("wrap", *flags, *given, "--", *argv, **JOB | {"SLURM_JOB_NODELIST": hosts})
+    document = json.loads((tmp_path / "out").read_text())
+    assert (document["node"], document["state"]) == (hosts, {"gpus": "4"})
+    assert document["command"]["readings"] == {} and "memory_size" not in document["context"]

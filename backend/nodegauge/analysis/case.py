@@ -58,6 +58,7 @@ class Case:
         mounting = [one for one in self.signs(*keys) if one.total >= MOUNTING]
         worst = max(mounting, key=lambda one: one.total, default=None)
         name = worst and worst.key.removeprefix("new_").replace("_", " ").replace("gpu", "GPU")
+        name = name and name.replace("pcie", "PCIe")
         return [f"{worst.total:,.0f} more {name}"] if worst else []
 
     @property

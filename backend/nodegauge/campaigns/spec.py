@@ -32,6 +32,7 @@ from nodegauge.model.times import read_duration
 # a run takes, and still short enough to backfill.
 SUITE_MINUTES = {"quick": 5, "canary": 5, "node": 15, "network": 15, "io": 15, "full": 45}
 SUITE_MINUTES |= dict.fromkeys(["theta", "cori-mpi", "cori-io", "maia"], 45)
+SUITE_MINUTES |= dict.fromkeys(["memory-parts", "core-parts"], 5)
 KERNELS = [
     *("stream", "memory-latency", "memory-bandwidth", "page-conflicts", "dgemm", "os-noise"),
     *("openmp", "pingpong", "unidirectional", "bidirectional", "multi-pair", "message-rate"),

@@ -24,18 +24,19 @@ STATE_KEYS: dict[str, StateKey] = {
     **dict.fromkeys(("pcie_width", "pcie_speed", "link_rate", "link_width"), _COUNT),
     # Firmware and the kernel keep a little memory, and not the same on every node.
     **dict.fromkeys(("memory_size", "numa_memory"), _MEASURE),
-    **dict.fromkeys(("power_cap", "gpu_power_cap", "gpu_clock_limit"), _MEASURE),
+    **dict.fromkeys(("power_cap", "node_power_cap", "gpu_power_cap", "gpu_clock_limit"), _MEASURE),
     **dict.fromkeys(("gpu", "adapter", "gpu_firmware", "adapter_firmware"), StateKey()),
     **dict.fromkeys(("governor", "turbo", "smt", "huge_pages", "numa_balancing"), StateKey()),
     **dict.fromkeys(("kernel_parameters", "link_state"), StateKey()),
     **dict.fromkeys(("bios", "microcode", "kernel", "gpu_driver"), StateKey("version")),
     "usable_cores": StateKey("job", 0.0),
     "cpu_frequency": StateKey("job", 0.02),
+    "gpu_pcie_speed": StateKey("job", 0.0),  # an idle GPU slows its link down
 }
 # These say which device each entry of a list is of, or what it could do.
 LEGENDS = ("pcie_devices", "pcie_max_width", "pcie_max_speed", "link_ports")
 # Totals since the boot.
-ERROR_COUNTERS = ("memory_errors", "link_errors", "gpu_errors")
+ERROR_COUNTERS = ("memory_errors", "link_errors", "pcie_errors", "gpu_errors")
 # Read while a kernel ran: figures with their units, and the rest.
 GAUGES = {
     "temperature": "degC",

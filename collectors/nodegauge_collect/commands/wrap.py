@@ -30,8 +30,15 @@ def add_parser(subparsers: Any) -> None:
 def run(args: argparse.Namespace) -> int:
     from nodegauge_collect.delivery import Destination
     from nodegauge_collect.measuring import Bench
-    from nodegauge_collect.node.activity import is_busy_now
-    from nodegauge_collect.wrapping import Command, program_name, run_wrapped, with_layout
+    from nodegauge_collect.node.activity import Watch
+    from nodegauge_collect.node.identity import without_given
+    from nodegauge_collect.wrapping import (
+        Command,
+        program_name,
+        run_wrapped,
+        with_layout,
+        without_our_own,
+    )
 
     argv = args.argv[1:] if args.argv[:1] == ["--"] else args.argv
     if not argv:
@@ -40,14 +47,21 @@ def run(args: argparse.Namespace) -> int:
         raise Refused(f"{argv[0]} is no program that can be run from here")
     settings = arguments.settings_from(args)
     bench = Bench(settings)
+    destination = Destination(args)
+    sampler, watch = bench.survey(), Watch(bench.hardware.root)
     identity = with_layout(bench.identity, argv, os.environ)
+    is_here = bench.is_us(identity.node) and identity.tags.get("nodes", "1") == "1"
+    identity = without_our_own(identity, is_here, settings.tags)
     if settings.node:
         identity = identity._replace(node=settings.node)
-    if "context.busy" not in settings.tags and is_busy_now(bench.hardware.root):
-        identity.context["busy"] = "true"
-    destination = Destination(args)
     command = Command(argv, args.benchmark or program_name(argv), args.format)
-    with run_wrapped(identity, command) as result:
+    if "context.busy" not in settings.tags and watch.sees_other_work():
+        identity.context["busy"] = "true"
+        if watch.processes():
+            command = command._replace(readings={"processes": watch.processes()})
+    with run_wrapped(identity, command, sampler) as result:
+        readings = without_given(result.command.readings, settings.tags) if is_here else {}
+        result.command = result.command._replace(readings=readings)
         status = result.command.exit_status
         if status:
             say(f"The command ended with status {status}, so its output gives no measurement.")

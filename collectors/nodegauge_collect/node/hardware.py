@@ -1,11 +1,12 @@
 """The node's hardware, and the part of it that this job may use."""
 
 import os
-from typing import NamedTuple
+from typing import Dict, NamedTuple
 
 from nodegauge_collect.errors import Refused
 from nodegauge_collect.node.limits import cpu_quota
 from nodegauge_collect.node.memory import Memory, read_memory
+from nodegauge_collect.node.parts import Part, read_parts
 from nodegauge_collect.node.processors import Processors, read_processors
 from nodegauge_collect.node.sysfs import Root
 
@@ -17,6 +18,7 @@ class Hardware(NamedTuple):
     cores: int  # that we may use, inside the cpuset and the CPU quota
     threads_per_core: int
     cpus: int
+    parts: Dict[int, Part]
 
 
 def read_hardware(root: Root) -> Hardware:
@@ -30,11 +32,13 @@ def read_hardware(root: Root) -> Hardware:
     quota = cpu_quota(root)
     cpus = sum(widths) if quota is None else max(1, min(sum(widths), int(quota)))
     cores = min(len(widths), cpus)
+    memory = read_memory(root, processors)
     return Hardware(
         root=root,
         processors=processors,
-        memory=read_memory(root, processors),
+        memory=memory,
         cores=cores,
         threads_per_core=min(*widths, cpus // cores),
         cpus=cpus,
+        parts=read_parts(root, processors, memory, frozenset(allowed)),
     )

@@ -7,12 +7,16 @@ from typing import Dict, Mapping, NamedTuple, Optional
 from nodegauge_collect.asking import ask
 from nodegauge_collect.node.hardware import Hardware
 from nodegauge_collect.node.processors import CPUS
+from nodegauge_collect.node.state import STATE_KEYS
 from nodegauge_collect.node.sysfs import Root
 
 CONTEXT_PREFIX = "context."
 CONTEXT_KEYS = frozenset(
     ["job", "boot_id", "uptime", "cpu", "cpu_frequency", "kernel", "bios", "microcode", "mpi"]
 ) | frozenset(["compiler", "switch", "rack", "peer", "socket", "device", "core"])
+# What makes nodes comparable. Context too, though a table has to write them with the prefix.
+INVENTORY_KEYS = ("cores", "memory_size", "gpu", "power_cap")
+CLASS_KEYS = frozenset(["partition", *INVENTORY_KEYS])
 
 
 class Identity(NamedTuple):
@@ -20,6 +24,7 @@ class Identity(NamedTuple):
     node: str
     tags: Dict[str, str]
     context: Dict[str, str]
+    state: Mapping[str, str] = {}
 
 
 def _first(environ: Mapping[str, str], *names: str) -> str:
@@ -81,6 +86,7 @@ def _context(hardware: Hardware, environ: Mapping[str, str]) -> Dict[str, str]:
     rack = re.match(r"c[0-9]+-[0-9]+|x[0-9]+", place)
     return {
         "job": _first(environ, "SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID"),
+        "partition": _first(environ, "SLURM_JOB_PARTITION", "PBS_QUEUE", "LSB_QUEUE"),
         "boot_id": root.text("proc/sys/kernel/random/boot_id"),
         "uptime": root.text("proc/uptime").partition(".")[0],
         "cpu": hardware.processors.model,
@@ -91,6 +97,27 @@ def _context(hardware: Hardware, environ: Mapping[str, str]) -> Dict[str, str]:
         "switch": _leaf_switch(environ),
         "rack": rack[0] if rack else "",
     }
+
+
+def _bare(key: str) -> str:
+    return key[len(CONTEXT_PREFIX) :] if key.startswith(CONTEXT_PREFIX) else key
+
+
+def without_given(found: Mapping[str, str], keys: Mapping[str, str]) -> Dict[str, str]:
+    """What was found out, less whatever the user's `keys` set or remove."""
+    given = set(map(_bare, keys))
+    return {key: value for key, value in found.items() if key not in given}
+
+
+def with_state(identity: Identity, found: Mapping[str, str], keys: Mapping[str, str]) -> Identity:
+    """Add what `read_state` found. Of the user's `keys`, those that are no tags win here too."""
+    given = {_bare(key): value for key, value in keys.items() if key not in identity.tags}
+    known = {**found, **given}
+    context = {key: value for key, value in found.items() if key in CLASS_KEYS}
+    return identity._replace(
+        context={**identity.context, **without_given(context, keys)},
+        state={key: known[key] for key in STATE_KEYS if known.get(key)},
+    )
 
 
 def identify(
@@ -110,10 +137,12 @@ def identify(
     if switches and node in switches:
         context["switch"] = switches[node]
     for key, value in (keys or {}).items():
-        if key.startswith(CONTEXT_PREFIX):
-            context[key[len(CONTEXT_PREFIX) :]] = value
-        else:
-            (context if key in CONTEXT_KEYS else tags)[key] = value
+        name = _bare(key)
+        # Sites tell their series apart by such tags as `gpus=4`, whatever the node has.
+        if name == key and name not in CONTEXT_KEYS | CLASS_KEYS:
+            tags[name] = value
+        elif name not in STATE_KEYS:
+            context[name] = value
     return Identity(
         machine=machine or _cluster_name(hardware.root, environ) or short_host_name(),
         node=node,

@@ -39,7 +39,7 @@ class Memory(NamedTuple):
     caches: int  # how many separate parts that has
 
 
-def _numa_nodes(root: Root) -> List[NumaNode]:
+def numa_nodes(root: Root) -> List[NumaNode]:
     numbers = root.numbered(NODES, "node")
     # access0 rates memory for its best initiator, which is a CPU only if there is no other kind.
     classes = ["access1"] + ([] if root.listed(f"{NODES}/has_generic_initiator") else ["access0"])
@@ -118,7 +118,7 @@ def _xeon_phi(root: Root, nodes: List[NumaNode]) -> Memory:
 
 
 def read_memory(root: Root, processors: Processors) -> Memory:
-    nodes = _numa_nodes(root)
+    nodes = numa_nodes(root)
     if processors.family in XEON_PHI:
         return _xeon_phi(root, nodes)
     filled = [node for node in nodes if node.size]

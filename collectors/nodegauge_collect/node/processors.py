@@ -13,6 +13,7 @@ class Processors(NamedTuple):
     vendor: str
     family: Tuple[str, str]  # x86 family and model; Arm implementer and part
     microcode: str
+    flags: List[str]
     sockets: List[FrozenSet[int]]  # the CPUs of each
     cores: List[FrozenSet[int]]
     caches: List[int]  # bytes that one core sees at each level, L1 first
@@ -63,6 +64,7 @@ def read_processors(root: Root) -> Processors:
         vendor=info.get("vendor_id", ""),
         family=arm if arm[0] else (info.get("cpu family", ""), info.get("model", "")),
         microcode=info.get("microcode", ""),
+        flags=info.get("flags", "").split(),
         sockets=[frozenset(sockets[package]) for package in sorted(sockets)],
         cores=sorted(cores, key=min),
         caches=[size for cpu in firsts[:1] for _, size, _ in _data_caches(root, cpu)],

@@ -13,6 +13,7 @@ from nodegauge_collect.textfile import read_text
 
 BUILT_IN = (
     *("quick", "node", "network", "canary", "io", "full"),
+    *("memory-parts", "core-parts"),
     *("theta", "cori-mpi", "cori-io", "maia"),
 )
 

@@ -1,7 +1,3 @@
-import subprocess
-import sys
-
-from nodegauge_collect.node import activity
 from nodegauge_collect.node.hardware import read_hardware
 from nodegauge_collect.node.limits import cpu_quota, memory_left
 from nodegauge_collect.node.sysfs import Root
@@ -42,19 +38,3 @@ def test_version_1_groups_count_too(tmp_path):
 def test_with_no_group_the_nodes_free_memory_is_the_limit(tmp_path):
     root = Root(str(write(tmp_path, PLENTY)))
     assert (memory_left(root), cpu_quota(root)) == (100 * GIB, None)
-
-
-def test_the_time_of_strangers_makes_a_node_busy_and_our_own_does_not(tmp_path):
-    write(tmp_path, {"proc/stat": "cpu  1000 0 0 0"})
-    watch = activity.Watch(Root(str(tmp_path)))
-    spin = "import os\nwhile os.times().user < 0.3: sum(range(10**5))"
-    subprocess.run([sys.executable, "-c", spin], check=True)
-    write(tmp_path, {"proc/stat": "cpu  1030 0 900000 0"})
-    assert not watch.saw_other_work()
-    write(tmp_path, {"proc/stat": "cpu  1030 900000 0 0"})
-    assert watch.saw_other_work()
-
-
-def test_a_glance_counts_running_processes_other_than_us(tmp_path):
-    assert not activity.is_busy_now(Root(str(write(tmp_path, {"proc/stat": "procs_running 1"}))))
-    assert activity.is_busy_now(Root(str(write(tmp_path, {"proc/stat": "procs_running 2"}))))

@@ -10,9 +10,10 @@ def proof(case: Case) -> list[str]:
     if not case.exercises(["gpu", "network", "storage"]):
         return []
     facts = case.lacks("pcie_width", "pcie_speed", "link_rate", "link_width")
+    facts += case.lacks("gpu_pcie_speed")
     facts += [one for one in case.facts("link_state") if _active(one.value) < _active(one.other)]
     phrases = [told(fact) + _devices(case, fact) for fact in facts]
-    return phrases + case.errors("link_errors", "new_link_errors")
+    return phrases + case.errors("link_errors", "new_link_errors") + case.errors("pcie_errors")
 
 
 def _active(states: str | None) -> int:

@@ -11,7 +11,8 @@ FEWEST_RUNS, FLAT = 4, 0.3
 
 
 def proof(case: Case) -> list[str]:
-    limits = case.lacks("power_cap") + case.lacks("gpu_power_cap") * case.exercises(["gpu"])
+    limits = case.lacks("power_cap", "node_power_cap")
+    limits += case.lacks("gpu_power_cap") * case.exercises(["gpu"])
     held = [s for s in case.signs("gpu_throttle") if "power" in s.latest and case.low("W")]
     flat = [one for one in case.low("W") if _is_flat(one)]
     if not limits and (case.hot or not (flat or held)):
