@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nodegauge.model.units import conversion, for_people, scale_for
+from nodegauge.model.units import conversion, direction, for_people, scale_for
 
 
 @pytest.mark.parametrize(
@@ -26,6 +26,20 @@ from nodegauge.model.units import conversion, for_people, scale_for
         ("°C", 2, "degC"),
         ("%", 0.02, "1"),
         ("", 2, "1"),
+        ("GF", 2e9, "flop/s"),
+        ("TF/s", 2e12, "flop/s"),
+        ("GFLOP", 2e9, "flop"),
+        ("GTEPS", 2e9, "1/s"),
+        ("MLUPS", 2e6, "1/s"),
+        ("MLUP/s", 2e6, "1/s"),
+        ("images/sec", 2, "images/s"),
+        ("img/min", 2 / 60, "images/s"),
+        ("ktokens per second", 2e3, "tokens/s"),
+        ("FPS", 2, "frames/s"),
+        ("sec/step", 2, "s/step"),
+        ("ms/it", 2e-3, "s/iteration"),
+        ("ns/day", 2, "ns/day"),
+        ("days/ns", 2, "days/ns"),
     ],
 )
 def test_units_as_people_write_them_become_base_units(unit, value, base):
@@ -38,9 +52,22 @@ def test_a_base_unit_converts_to_itself(unit):
     assert (conversion(base).base, conversion(base).factor) == (base, 1)
 
 
-@pytest.mark.parametrize("unit", ["furlongs", "ns/day", "GB/"])
+@pytest.mark.parametrize("unit", ["furlongs", "s/day", "GB/"])
 def test_an_unknown_unit_is_kept_as_given(unit):
     assert (conversion(unit).base, conversion(unit).known) == (unit, False)
+
+
+@pytest.mark.parametrize(
+    ("better", "written"),
+    [
+        ("higher", "ns/day ns/h tau/day SYPD GF TF images/sec GTEPS MLUPS widgets/hour GF/W MHz"),
+        ("lower", "days/ns hour/ns sec/step s/it us/atom/step min/widget J/op core-hours cycles"),
+        (None, "s/day furlongs % GB W GFLOP"),
+    ],
+)
+def test_a_unit_tells_which_way_is_better(better, written):
+    found = {unit: direction(conversion(unit).base) for unit in written.split()}
+    assert found == dict.fromkeys(written.split(), better)
 
 
 def test_values_are_scaled_for_people():

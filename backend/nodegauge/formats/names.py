@@ -11,9 +11,6 @@ from nodegauge.model.tags import checked_text
 # Metrics that are rates in every benchmark, so that a size beside them is a slip of the pen.
 _RATES = frozenset({"copy", "scale", "add", "triad", "bandwidth"})
 
-# The field's own figures of merit. They have no base unit and need no warning.
-KEPT_UNITS = frozenset({"ns/day", "tau/day"})
-
 
 def _name(text: str, what: str, gap: str) -> str:
     name = gap.join(unicodedata.normalize("NFKC", text).lower().split())

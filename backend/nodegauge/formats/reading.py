@@ -166,7 +166,7 @@ class Reading:
 
     def unit(self, metric: str, unit: str) -> units.Conversion:
         conversion = names.base_unit(metric, unit)
-        if not conversion.known and conversion.base not in names.KEPT_UNITS:
+        if not conversion.known:
             self.warn(f"the unit {quoted(unit)} is not known; its values are kept as given")
         return conversion
 

@@ -13,7 +13,7 @@ from typing import Literal, get_args
 
 from nodegauge.model.errors import Refused, quoted
 from nodegauge.model.tags import size_in_bytes
-from nodegauge.model.units import Better
+from nodegauge.model.units import Better, direction
 
 Resource = Literal["processor", "memory", "gpu", "network", "storage", "application"]
 Quantity = Literal["speed", "tail", "jitter", "sensor"]
@@ -117,10 +117,8 @@ def _resource(benchmark: str, metric: str, unit: str, tags: Mapping[str, str]) -
 
 def _better(metric: str, unit: str) -> Better:
     """The base unit decides; for a bare number, the metric's name does."""
-    if unit in ("s", "J") or unit.startswith(("s/", "J/")):
-        return "lower"
-    if unit == "Hz" or re.search(r"/(s|W|J|day|hour)(/|$)", unit):
-        return "higher"
+    if told := direction(unit):
+        return told
     if unit in ("W", "degC", "B", "flop"):
         return "neither"
     if _words(metric) & _MORE_IS_WORSE:

@@ -29,31 +29,65 @@ def _spellings(words: str, base: str, factor: Fraction | int) -> dict[str, tuple
 
 _WHOLE_WORDS = {
     **_spellings("s sec secs second seconds", "s", 1),
-    **_spellings("ms msec msecs millisecond milliseconds", "s", Fraction(1, 10**3)),
-    **_spellings("us usec usecs microsec microsecond microseconds", "s", Fraction(1, 10**6)),
-    **_spellings("ns nsec nsecs nanosecond nanoseconds", "s", Fraction(1, 10**9)),
+    **_spellings(
+        "ms msec msecs millis millisec millisecs millisecond milliseconds", "s", Fraction(1, 10**3)
+    ),
+    **_spellings(
+        "us usec usecs microsec microsecs micros microsecond microseconds", "s", Fraction(1, 10**6)
+    ),
+    **_spellings(
+        "ns nsec nsecs nanos nanosec nanosecs nanosecond nanoseconds", "s", Fraction(1, 10**9)
+    ),
     **_spellings("ps picosecond picoseconds", "s", Fraction(1, 10**12)),
     **_spellings("min mins minute minutes", "s", 60),
     **_spellings("h hr hrs hour hours", "s", 3600),
     **_spellings("day days", "s", 86400),
     **_spellings("degc °c ºc ℃ c celsius °celsius", "degC", 1),
     **_spellings("1 x ratio count -", "1", 1),
-    **_spellings("% percent", "1", Fraction(1, 100)),
+    **_spellings("% percent pct", "1", Fraction(1, 100)),
 }
 # Words that take a prefix. A base of "X/s" is a rate written as one word.
 _STEMS = {
     **_spellings("b byte bytes", "B", 1),
     **_spellings("bit bits", "B", Fraction(1, 8)),
     **_spellings("bps", "B/s", 1),
-    **_spellings("flop f fp", "flop", 1),
-    **_spellings("flops", "flop/s", 1),
-    **_spellings("op ops operations msg msgs message messages up updates io ios", "1", 1),
-    **_spellings("iops ups", "1/s", 1),
+    **_spellings("flop fp", "flop", 1),
+    **_spellings("flops f", "flop/s", 1),  # "3 TF" is a speed wherever people say it
+    **_spellings("op ops operations msg msgs message messages up updates io ios lup te", "1", 1),
+    **_spellings("iops ups teps lups", "1/s", 1),
     **_spellings("w watt watts", "W", 1),
     **_spellings("j joule joules", "J", 1),
     **_spellings("wh", "J", 3600),
     **_spellings("hz hertz", "Hz", 1),
 }
+# Work that is counted. It keeps its noun, since tokens/s and samples/s of one run are not alike.
+_COUNTED = {
+    spelling: (singular, plural)
+    for singular, plural, *short in map(
+        str.split,
+        [
+            *("image images img imgs", "sample samples", "token tokens tok toks", "batch batches"),
+            *("step steps timestep timesteps", "iteration iterations it its iter iters"),
+            *("epoch epochs", "frame frames", "sequence sequences seq seqs", "event events"),
+            *("request requests req reqs", "query queries", "transaction transactions txn txns"),
+            *("cell cells", "zone zones", "atom atoms", "particle particles", "point points"),
+            *("element elements elem elems", "item items", "row rows", "file files", "call calls"),
+            *("packet packets pkt pkts", "lookup lookups", "edge edges", "record records"),
+        ],
+    )
+    for spelling in (singular, plural, *short)
+}
+_ABBREVIATED = {
+    "fps": "frames/s",
+    "qps": "queries/s",
+    "rps": "requests/s",
+    "pps": "packets/s",
+    "kpps": "kpackets/s",
+    "mpps": "Mpackets/s",
+}
+# Simulated time against the clock's. These figures of merit have no base unit.
+_SIMULATED = frozenset({"fs", "ps", "ns", "us", "tau"})
+_SIMULATED_PER_DAY = frozenset({"sypd", "sdpd"})
 _PREFIXES = {"": 1} | {
     spelling: factor
     for power, (decimal, binary) in enumerate(
@@ -87,24 +121,66 @@ def _term(written: str) -> tuple[str, Fraction] | None:
     return None
 
 
+def _counted(written: str, plural: bool) -> tuple[str, Fraction] | None:
+    for prefix, multiple in (("", 1), ("k", 10**3), ("K", 10**3), ("M", 10**6), ("G", 10**9)):
+        if written.startswith(prefix) and (noun := _COUNTED.get(written[len(prefix) :].lower())):
+            return noun[plural], Fraction(multiple)
+    return None
+
+
+def _parts(unit: str) -> list[str]:
+    text = re.sub(r"(?i)[ _]per[ _]", "/", unit.strip().strip("[]()"))
+    text = re.sub(r"[ ·*]s(\^?-1|⁻¹)$", "/s", text.replace("µ", "u").replace("μ", "u"))
+    return _ABBREVIATED.get(text.lower(), text).replace(" ", "").split("/")
+
+
+def _is_time(part: str) -> bool:
+    return _WHOLE_WORDS.get(part.lower(), ("",))[0] == "s"
+
+
 @lru_cache(maxsize=4096)
 def conversion(unit: str) -> Conversion:
     """The base unit and factor of a written unit, such as `GB/s`, `usec` or `GFLOPS/W`."""
-    written = unit.strip()
-    text = re.sub(r"(?i) per ", "/", written.strip("[]()")).replace("µ", "u").replace("μ", "u")
-    text = re.sub(r"[ ·*]s(\^?-1|⁻¹)$", "/s", text).replace(" ", "")
+    written, parts = unit.strip(), _parts(unit)
+    if _progress(parts):
+        return Conversion(written)
     bases: list[str] = []
     factor = Fraction(1)
-    for position, part in enumerate(text.split("/")):
-        term = _term(part or "1")
+    for position, part in enumerate(parts):
+        term = _term(part or "1") or (_counted(part, not position) if parts[1:] else None)
         if term is None or (position and not part):
             return Conversion(written, known=False)
         bases.append(term[0])
         factor = factor / term[1] if position else term[1]
-    if bases == ["s", "s"]:  # "ns/day" is progress; as a bare ratio it would lose that meaning
+    if bases == ["s", "s"]:  # as a bare ratio it would lose its meaning
         return Conversion(written, known=False)
     # "Gflops/s" says "per second" twice and means it once.
     return Conversion("/".join(bases).replace("/s/s", "/s"), factor)
+
+
+def _progress(parts: list[str]) -> Better | None:
+    """The direction of a simulation's speed (`ns/day`) or cost (`days/ns`)."""
+    words = [part.lower() for part in parts]
+    if len(words) == 1 and words[0] in _SIMULATED_PER_DAY:
+        return "higher"
+    if len(words) != 2 or (words[0] in _SIMULATED) == (words[1] in _SIMULATED):
+        return None
+    if words[0] in _SIMULATED:
+        return "higher" if _is_time(words[1]) else None
+    return "lower" if _is_time(words[0]) else None
+
+
+def direction(unit: str) -> Better | None:
+    """Which way is better, if the unit tells: work per time or energy, or the reverse."""
+    parts = _parts(unit)
+    if progress := _progress(parts):
+        return progress
+    head, *under = [(_term(part) or (part,))[0] for part in parts]
+    costs_time = head == "s" or re.fullmatch(r"(?i)(core|cpu|node|gpu)-?(h|hrs?|hours?|s)", head)
+    if costs_time or head == "J" or (head.lower() == "cycles" and "s" not in under):
+        return None if head == "s" and "s" in under else "lower"
+    is_rate = head == "Hz" or head.endswith("/s") or {"s", "W", "J", "cycle"} & set(under)
+    return "higher" if is_rate else None
 
 
 def scale_for(value: float, unit: str) -> tuple[float, str]:

@@ -11,6 +11,7 @@ from nodegauge.model.errors import Refused, quoted
 from nodegauge.model.measurement import SERIES_COLUMNS, keys_text
 from nodegauge.model.times import EARLIEST, LATEST
 from nodegauge.model.traits import CHOICES, Correction, Traits, guessed
+from nodegauge.model.units import direction
 from nodegauge.store.database import among
 from nodegauge.store.tables.measurements import (
     RUNS_PER_UPLOAD,
@@ -23,6 +24,7 @@ from nodegauge.store.tables.measurements import (
 )
 
 _EVERY_METRIC = ""
+_FIRST_UNITS = frozenset({"s", "B", "flop", "1", "W", "J", "Hz", "degC"})
 
 
 def declared_in(rows: pl.DataFrame) -> list[dict[str, object]]:
@@ -95,12 +97,15 @@ def _settle(connection: Connection, series_ids: Collection[object]) -> None:
 def adopt(connection: Connection) -> None:
     """Give traits to the series of a database that had only `better`.
 
-    Where that is not the guess, the upload that began the series declared it.
+    Where that is not the guess, the upload that began the series declared it, unless the unit is
+    one whose direction the first release could not read, such as days/ns.
     """
     began = select(func.min(measurements.c.run_id)).where(measurements.c.series_id == series.c.id)
     rows = connection.execute(select(series).where(series.c.resource == "")).all()
     for row in rows:
-        if row.better != guessed(row.benchmark, row.metric, row.unit, keys_text(row.tags)).better:
+        guess = guessed(row.benchmark, row.metric, row.unit, keys_text(row.tags))
+        was_misread = direction(row.unit) and not _FIRST_UNITS.issuperset(row.unit.split("/"))
+        if row.better != guess.better and not was_misread:
             run = connection.scalar(began.where(series.c.id == row.id)) or 0
             own = {"upload_id": run // RUNS_PER_UPLOAD, "series_id": row.id, "better": row.better}
             connection.execute(insert(declarations).values(own))
