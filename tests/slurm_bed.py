@@ -59,12 +59,15 @@ class SlurmBed:
 
     nodes = ("n1", "n2", "n3", "n4")
 
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, folder, accounting=False):
+        self.folder, self.accounting = folder, accounting
         self.environment = {"SLURM_CONF": str(folder / "slurm.conf")}
 
     def configure(self):
-        folder, (controller, *ports) = self.folder, free_ports(1 + len(self.nodes))
+        folder, (controller, keeper, database, *ports) = (
+            self.folder,
+            free_ports(3 + len(self.nodes)),
+        )
         settings = SETTINGS | {
             "SlurmctldHost": "controller(127.0.0.1)",
             "SlurmctldPort": controller,
@@ -75,7 +78,11 @@ class SlurmBed:
             "SlurmdPidFile": folder / "%n.pid",
             "Epilog": folder / "epilog",
             "HealthCheckProgram": folder / "health",
+            "JobCompType": "jobcomp/filetxt",
+            "JobCompLoc": folder / "completed.log",
         }
+        if self.accounting:
+            settings |= self.configure_accounting(keeper, database)
         lines = [f"{key}={value}" for key, value in settings.items()]
         lines += [
             f"NodeName={node} NodeAddr=127.0.0.1 Port={port} CPUs=1 RealMemory=2000 "
@@ -95,6 +102,41 @@ class SlurmBed:
         self.hook("epilog", "")
         self.hook("health", "")
 
+    def configure_accounting(self, port, database_port):
+        settings = {
+            "AuthInfo": f"socket={self.folder}/munge",
+            "DbdHost": "localhost",
+            "DbdPort": port,
+            "PidFile": self.folder / "slurmdbd.pid",
+            "StorageType": "accounting_storage/mysql",
+            "StorageHost": "127.0.0.1",
+            "StoragePort": database_port,
+            "StorageUser": "root",
+        }
+        file = self.folder / "slurmdbd.conf"
+        file.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
+        file.chmod(0o600)
+        (self.folder / "database").mkdir()
+        self.database_port = database_port
+        return {
+            "AccountingStorageType": "accounting_storage/slurmdbd",
+            "AccountingStorageHost": "127.0.0.1",
+            "AccountingStoragePort": port,
+            "AccountingStoragePass": self.folder / "munge",
+        }
+
+    def accounting_script(self):
+        """A database without system tables or passwords, which only this bed knows of."""
+        return [
+            f"{need('mariadbd')} --no-defaults --user=root --datadir=$PWD/database "
+            f"--socket=$PWD/database.socket --bind-address=127.0.0.1 --port={self.database_port} "
+            "--skip-grant-tables --innodb-flush-log-at-trx-commit=0 --innodb-log-file-size=8M "
+            ">database.log 2>&1 &",
+            "until [ -S database.socket ]; do sleep 0.1; done",
+            f"{need('slurmdbd')} -D >slurmdbd.log 2>&1 &",
+            "until sacctmgr list cluster >/dev/null 2>&1; do sleep 0.2; done",
+        ]
+
     def boot_script(self):
         hosts = {"controller": f"{need('slurmctld')} -D"}
         hosts |= {node: f"{need('slurmd')} -D -N {node}" for node in self.nodes}
@@ -102,6 +144,7 @@ class SlurmBed:
             [
                 f"{need('munged')} --key-file=$PWD/munge.key --socket=$PWD/munge "
                 "--pid-file=$PWD/munge.pid --seed-file=$PWD/munge.seed --log-file=$PWD/munge.log",
+                *(self.accounting_script() if self.accounting else ()),
                 *(
                     f"unshare --uts sh -c 'hostname {host}; exec {command}' >{host}.log 2>&1 &"
                     for host, command in hosts.items()
@@ -151,11 +194,11 @@ class SlurmBed:
 
 
 @contextlib.contextmanager
-def slurm_bed():
+def slurm_bed(accounting=False):
     need_root()
     need("sbatch")
     with tempfile.TemporaryDirectory(prefix="slurm-", dir="/tmp") as name:
-        bed = SlurmBed(Path(name))
+        bed = SlurmBed(Path(name), accounting)
         bed.folder.chmod(0o755)
         bed.configure()
         argv = [need("unshare"), "--pid", "--fork", "--mount-proc", "bash", "-c", bed.boot_script()]

@@ -22,6 +22,7 @@ EXCEPTIONS = {
     "POST /api/v1/uploads": ("upload", "agent", "admin"),
     "POST /api/v1/previews": ("upload", "agent", "admin"),
     "POST /api/v1/agents/reports": ("agent", "admin"),
+    "POST /api/v1/agents/jobs": ("agent", "admin"),
     "POST /api/v1/agents/claims": ("agent", "admin"),
 }
 
@@ -42,6 +43,8 @@ def bodies(machine):
         "reprocessings": {"uploads": [1]},
         "reports": agent | {"host": "login", "scheduler": "slurm", "pools": [], "permits": []},
         "claims": agent,
+        "jobs": {"machine": machine, "jobs": [], "whole": True},
+        "job-settings": {"keep": "1s"},
         "POST campaigns": campaign(machine, "new"),
         "PUT campaigns": campaign(machine, "changed"),
         "PATCH campaigns": {"paused": True},
@@ -114,6 +117,7 @@ def test_a_token_of_one_machine_neither_sees_nor_changes_another(api):
             "audit",
             "verdicts",
             "corrections",
+            "jobs",
         )
         return [api.items(kind, machine="other") for kind in kinds]
 

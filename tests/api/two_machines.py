@@ -26,4 +26,7 @@ def fill(api):
         ):
             assert api.post(f"/api/v1/{resource}", json=body).status_code == 201
         assert api.items("findings", machine=machine)
+    for machine, word in (("other", "hidden"), ("ours", "open")):
+        jobs = f"JobID|JobName|Start|End|NodeList\n3|{word}|{TIME}|2026-03-02T00:00:00Z|{word}1"
+        api.upload(jobs, machine=machine)
     api.hold = True

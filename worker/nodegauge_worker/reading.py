@@ -1,7 +1,7 @@
 """From an upload's bytes to the table that is stored, with what only the server knows."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -12,6 +12,7 @@ from nodegauge.model.errors import Refused, quoted
 from nodegauge.model.measurement import TABLE_SCHEMA, UNNAMED_MACHINE
 from nodegauge.model.times import EARLIEST, time_text
 from nodegauge.store.backlog import Claim, Outcome
+from nodegauge_worker.recording import Recording
 
 _COLLECTORS_FORMAT = "nodegauge"
 _PIECE_ROWS = 100_000
@@ -27,6 +28,7 @@ class Reading:
     parsed: formats.Parsed
     has_wrong_clock: bool
     is_fresh: bool = False  # results without a time were taken when they arrived
+    jobs: list[pl.DataFrame] = field(default_factory=list)  # those to record, by machine
 
 
 def _possible_times(claim: Claim, parsed: formats.Parsed) -> tuple[datetime, datetime]:
@@ -76,7 +78,7 @@ def pieces(readings: Sequence[Reading]) -> Iterator[pl.DataFrame]:
 def _survey(claim: Claim, parsed: formats.Parsed) -> tuple[set[str | None], datetime | None]:
     """The machines that a file names, and a time in it that cannot be right, if there is one."""
     earliest, latest = _possible_times(claim, parsed)
-    named: set[str | None] = set()
+    named: set[str | None] = set(parsed.jobs["machine"].unique() if parsed.job_count else ())
     impossible = None
     for batch in parsed.batches():
         named.update(batch["machine"].unique())
@@ -90,12 +92,15 @@ def read(
     claim: Claim,
     content: bytes,
     recipes: Sequence[formats.Recipe],
-    present: dict[str, str],
+    recording: Recording,
     has_dated_history: Callable[[str, int], bool],
 ) -> tuple[Outcome, Reading]:
-    """Parse and check one upload. `present` gives machines' present names for former ones."""
+    """Parse and check one upload."""
     hints = replace(claim.hints, machine=claim.hints.machine or claim.only_machine)
     parsed = formats.parse(content, hints, recipes)
+    if zoned := recording.with_zone(hints, parsed):
+        parsed = formats.parse(content, zoned, recipes)
+    present = recording.present
     named, impossible = _survey(claim, parsed)
     # A collector's result is fresh, so the upload's time is near the truth. An old file's is not.
     reading = Reading(claim, parsed, bool(impossible) and parsed.format == _COLLECTORS_FORMAT)
@@ -125,5 +130,9 @@ def read(
     if not (claim.bulk or parsed.is_archive) and parsed.lacks("time", everywhere=True):
         fresh = all(has_dated_history(machine, claim.id) for machine in machines)
         reading = replace(reading, is_fresh=fresh)
+    if parsed.job_count:
+        jobs, left_out = recording.admitted(claim, parsed)
+        reading, warnings = replace(reading, jobs=jobs), warnings + left_out
     warnings += parsed.warnings
-    return Outcome(claim.id, "done", machines, parsed.format, parsed.count, warnings), reading
+    found = parsed.format, parsed.count, warnings
+    return Outcome(claim.id, "done", machines, *found, jobs=parsed.job_count), reading

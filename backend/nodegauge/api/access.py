@@ -33,6 +33,11 @@ class Caller:
     machine: str | None = None
     former_names: Sequence[str] = ()
 
+    @property
+    def sees_names(self) -> bool:
+        """Of batch jobs and their users."""
+        return self.role not in ("read", "upload")
+
     @overload
     def scope(self, machine: str) -> str: ...
     @overload

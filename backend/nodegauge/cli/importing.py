@@ -29,6 +29,7 @@ class Outcome:
     upload: int | None = None
     sent_before: bool = False
     outdated: bool = False  # the server has it under other flags, or as it was before it grew
+    jobs: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +81,7 @@ def try_file(survey: Survey, file: File) -> Outcome | None:
     except (OSError, Refused) as error:
         survey.leave_out(file.name, error)
         return None
-    return Outcome(file.name, parsed.format, parsed.count, parsed.warnings)
+    return Outcome(file.name, parsed.format, parsed.count, parsed.warnings, jobs=parsed.job_count)
 
 
 @dataclass(frozen=True, slots=True)
@@ -156,4 +157,7 @@ class Importer:
         if upload["status"] == "rejected":
             self.survey.leave_out(outcome.name, Refused(upload["error"]))
             return None
-        return replace(outcome, format=upload["format"], measurements=upload["measurements"])
+        found = {key: upload[key] for key in ("format", "measurements")}
+        if jobs := upload.get("jobs", 0):  # only the server knows its time zone and retention
+            found |= {"jobs": jobs, "warnings": upload["warnings"]}
+        return replace(outcome, **found)

@@ -9,6 +9,7 @@ from typing import Any
 from nodegauge.model.hostlist import compress
 
 _LONGEST_HOSTLIST = 400
+_SHOWN_NODES = 40
 
 
 def counted(number: int, noun: str) -> str:
@@ -32,6 +33,17 @@ def show_table(rows: Sequence[Mapping[str, object]], right: Container[str] = ("i
     for row in [{key: key for key in widths}, *texts]:
         cells = (f"{row[key]:{'>' if key in right else '<'}{widths[key]}}" for key in widths)
         print(printable("  ".join(cells).rstrip()))
+
+
+def show_jobs(jobs: Sequence[Mapping[str, Any]]) -> None:
+    """Batch jobs in their JSON form."""
+    rows = [
+        {key: job[key] for key in ("machine", "id", "start", "end", "state", "size")}
+        | {"nodes": job["nodes"][:_SHOWN_NODES] + "..." * bool(job["nodes"][_SHOWN_NODES:])}
+        | {key: job[key] for key in ("user", "name", "origin")}
+        for job in jobs
+    ]
+    show_table(rows, right={"id", "size"})
 
 
 def show_findings(findings: Sequence[Mapping[str, Any]]) -> None:

@@ -8,15 +8,16 @@ import polars as pl
 from nodegauge.cli.folders import files_in, paths_under
 from nodegauge.cli.showing import printable
 from nodegauge.cli.survey import Survey
+from nodegauge.model.batch_job import JOBS_SCHEMA, each_once
 from nodegauge.model.errors import Refused
 
 _UNREAD_NAMES = 3  # for each reason; `import --dry-run` lists them all
 
 
-def read_table(named: list[Path], survey: Survey) -> tuple[pl.DataFrame, list[str]]:
-    """A folder or archive may hold other files too, but all that is named must give a result."""
+def read_table(named: list[Path], survey: Survey) -> tuple[pl.DataFrame, pl.DataFrame, list[str]]:
+    """Measurements, jobs and warnings. A folder or archive may hold other files too."""
     tables: list[pl.DataFrame] = []
-    warnings = []
+    warnings, jobs = [], []
     for top in named:
         before, reason = len(tables), "it holds no file"
         for file in (file for path in paths_under(top) for file in files_in(path, top)):
@@ -28,10 +29,12 @@ def read_table(named: list[Path], survey: Survey) -> tuple[pl.DataFrame, list[st
                 reason = where + survey.leave_out(file.name, error)
                 continue
             tables.append(parsed.table)
+            jobs += [parsed.jobs] if parsed.job_count else []
             warnings += [printable(f"{file.name}: {warning}") for warning in parsed.warnings]
         if len(tables) == before:
             raise Refused(printable(f"{top}: {reason}"))
-    return pl.concat(tables, rechunk=len(tables) > 1), warnings
+    every_job = each_once(pl.concat([JOBS_SCHEMA.to_frame(), *jobs]))
+    return pl.concat(tables, rechunk=len(tables) > 1), every_job, warnings
 
 
 def all_warnings(warnings: list[str], survey: Survey) -> list[str]:

@@ -10,6 +10,7 @@ from datetime import datetime
 from nodegauge.formats import archives, job_output, result_file
 from nodegauge.formats.content import Content
 from nodegauge.formats.documents import json_values
+from nodegauge.formats.jobs import JOB_FORMATS, JobFormat
 from nodegauge.formats.programs import PROGRAMS
 from nodegauge.formats.reading import OverLimit, Parsed, Reading
 from nodegauge.formats.recipes import WHOLE_FILE_FORMATS, Recipe
@@ -45,7 +46,7 @@ def parse(
     *,
     whole: bool = False,
 ) -> Parsed:
-    """The measurements in a file. Raises `Refused` if it holds none.
+    """The measurements or jobs in a file. Raises `Refused` if it holds none.
 
     A caller that will want the `whole` table saves time by saying so.
     """
@@ -59,6 +60,12 @@ def parse(
 def check_size(size: int) -> None:
     if size > limits.UNPACKED_BYTES:
         raise Refused(f"the file is over the limit of {limits.UNPACKED_BYTES // limits.MIB} MiB")
+
+
+def may_list_jobs(start: bytes) -> bool:
+    """Whether a file that was not read, or could not be, may name users. An archive may."""
+    content = Content.of(start)
+    return content.is_binary or archives.is_tar(content) or "jobid" in content.opening.lower()
 
 
 def check_hints(hints: Hints, recipes: Sequence[Recipe] = ()) -> None:
@@ -115,8 +122,18 @@ class _Reader:
                 read_sheet("jsonl", part, self.reading)
         elif self._may_be("csv") and (sheet := delimited.find_sheet(content, is_header)):
             read_sheet("csv", sheet, self.reading)
+        elif listing := self._job_format(content, sure=True):
+            listing.read(content, self.reading)
         elif content.is_binary or not self._read_job_output(content):
-            raise self._unrecognized(content)
+            if not (listing := self._job_format(content, sure=False)):
+                raise self._unrecognized(content)
+            listing.read(content, self.reading)
+
+    def _job_format(self, content: Content, sure: bool) -> JobFormat | None:
+        if self.wanted or content.is_binary or self.time:
+            return JOB_FORMATS.get(self.wanted or "")
+        fits = (f for f in JOB_FORMATS.values() if (f.is_sure if sure else f.looks_like)(content))
+        return next(fits, None)
 
     def _read_members(self, members: Iterable[tuple[str, Content]]) -> None:
         names = 0

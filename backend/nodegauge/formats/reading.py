@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 
@@ -13,11 +13,13 @@ import polars as pl
 from nodegauge.formats import names
 from nodegauge.formats.run import Figure, Run
 from nodegauge.model import limits, times, traits, units
+from nodegauge.model.batch_job import JOBS_PER_UPLOAD, JOBS_SCHEMA, NODES_OF_JOBS, each_once
 from nodegauge.model.errors import Refused, quoted
 from nodegauge.model.measurement import SERIES_COLUMNS, TABLE_SCHEMA, Hints, keys_text
 from nodegauge.model.tags import sort_keys, spell_key
 
 MOST_REPETITIONS = 2**31 - 1
+_NO_JOBS = JOBS_SCHEMA.to_frame()
 _ROWS_PER_PART = 25_000
 _ROWS_UNCOMPRESSED = 100_000
 
@@ -31,13 +33,18 @@ class _Part:
 
 @dataclass(frozen=True)
 class Parsed:
-    """A file's measurements. Of several formats in it, `format` gave the most."""
+    """A file's measurements and batch jobs. Of several formats in it, `format` gave the most."""
 
     format: str
     count: int
     warnings: list[str]
     _parts: list[_Part]
     is_archive: bool = False  # of several files
+    jobs: pl.DataFrame = field(default_factory=JOBS_SCHEMA.to_frame)
+
+    @property
+    def job_count(self) -> int:
+        return self.jobs.height
 
     def batches(self) -> Iterator[pl.DataFrame]:
         """The table piece by piece, for callers that must stay small."""
@@ -47,12 +54,12 @@ class Parsed:
     @cached_property
     def table(self) -> pl.DataFrame:
         """All measurements, with `TABLE_SCHEMA`."""
-        return pl.concat(self.batches())
+        return pl.concat(self.batches()) if self.count else TABLE_SCHEMA.to_frame()
 
     def lacks(self, column: str, everywhere: bool = False) -> bool:
         """Whether a measurement, or every one, has nothing in this column."""
         empty = sum(part.empty[column] for part in self._parts)
-        return empty == self.count if everywhere else empty > 0
+        return 0 < empty == self.count if everywhere else empty > 0
 
     def head(self, rows: int) -> pl.DataFrame:
         found = TABLE_SCHEMA.to_frame()
@@ -115,6 +122,8 @@ class Reading:
         self._series: set[tuple[object, ...]] = set()
         self._nodes: dict[str, str | None] = {}
         self._listed_nodes = 0
+        self._jobs: list[pl.DataFrame] = []
+        self._job_count = self._nodes_of_jobs = 0
 
     def warn(self, message: str) -> None:
         if len(self.warnings) < limits.WARNINGS_PER_UPLOAD - 1:
@@ -134,6 +143,7 @@ class Reading:
             len(self._parts),
             self.formats.copy(),
         )
+        listings = len(self._jobs)
         self._member = f"{outer}/{name}"[-150:] if outer else name[-150:]
         try:
             yield
@@ -141,7 +151,7 @@ class Reading:
             raise
         except Refused as refusal:
             self.count, self.formats, self._rows = count, formats, []
-            del self._parts[parts:]
+            del self._parts[parts:], self._jobs[listings:]
             self.warn(str(refusal))
         finally:
             self._member = outer
@@ -179,6 +189,26 @@ class Reading:
         check_series_count(len(self._series))
         self._flush()
         self._keep(table)
+
+    def count_job(self, nodes: int) -> None:
+        self._job_count, self._nodes_of_jobs = self._job_count + 1, self._nodes_of_jobs + nodes
+        if self._job_count > JOBS_PER_UPLOAD or self._nodes_of_jobs > NODES_OF_JOBS:
+            raise OverLimit(
+                f"the file is over the limit of {JOBS_PER_UPLOAD:,} jobs, or of "
+                f"{NODES_OF_JOBS:,} nodes in all of them; split it"
+            )
+
+    def add_jobs(self, format_: str, table: pl.DataFrame) -> None:
+        """Take rows with `JOBS_SCHEMA` that `count_job` has counted."""
+        self.formats[format_] += table.height
+        self._jobs.append(table)
+
+    def _all_jobs(self) -> pl.DataFrame:
+        """Slurm's name of a cluster gives way to the sender's, unless the file has several."""
+        jobs, given = pl.concat(self._jobs), pl.lit(self.defaults.machine, pl.String)
+        several = jobs["machine"].drop_nulls().n_unique() > 1
+        machine = pl.coalesce("machine", given) if several else pl.coalesce(given, "machine")
+        return each_once(jobs.with_columns(machine=machine))
 
     def add_run(self, format_: str, run: Run) -> None:
         before = self.count
@@ -268,7 +298,8 @@ class Reading:
     def finish(self) -> Parsed:
         self._flush()
         warnings = list(self.warnings)
-        if not self.count:
+        jobs = self._all_jobs() if self._jobs else _NO_JOBS
+        if not self.count and not jobs.height:
             reasons = "; ".join(warnings[:3]) or "it ends before its first one"
             more = f"; and {len(warnings) + self._unshown - 3:,} more" if warnings[3:] else ""
             kind = f"this {next(iter(self.formats))} file" if len(self.formats) == 1 else "the file"
@@ -276,7 +307,7 @@ class Reading:
         if self._unshown:
             warnings.append(f"and {self._unshown:,} more warnings")
         commonest = self.formats.most_common(1)[0][0]
-        return Parsed(commonest, self.count, warnings, self._parts, self.archived_files > 1)
+        return Parsed(commonest, self.count, warnings, self._parts, self.archived_files > 1, jobs)
 
 
 def check_count(count: int) -> None:

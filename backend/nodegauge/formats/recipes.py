@@ -23,7 +23,7 @@ from nodegauge.model.traits import Quantity, Resource
 from nodegauge.model.units import Better
 
 # The formats that are not job output. A recipe may replace any other, but not these.
-WHOLE_FILE_FORMATS = ("nodegauge", "csv", "xlsx", "jsonl", "parquet")
+WHOLE_FILE_FORMATS = ("nodegauge", "csv", "xlsx", "jsonl", "parquet", "sacct", "jobcomp")
 
 
 def _groups(pattern: str) -> list[str]:

@@ -1,6 +1,6 @@
 """The records that campaigns are planned from: nodes as a scheduler sees them, jobs, drains."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
@@ -63,6 +63,7 @@ class SchedulerNode:
     active_features: tuple[str, ...] = ()
     switch: str | None = None
     occupied: bool = False  # tells a node that is still draining from one that is drained
+    switch_path: tuple[str, ...] = ()  # the switches and blocks that it is under, the top one first
 
     @property
     def takes_jobs(self) -> bool:
@@ -81,6 +82,7 @@ class NodeGroup:
     active_features: list[str]
     switch: str | None
     occupied: bool
+    switch_path: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)

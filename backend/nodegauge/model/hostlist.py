@@ -10,6 +10,7 @@ from nodegauge.model import limits
 from nodegauge.model.errors import Refused, quoted
 
 _ITEM = re.compile(r"(?:\[[^\[\]]*+\]|[^,\s\[\]])++")
+_NAME = re.compile(r"[^,\s\[\]]+")
 _RANGE = re.compile(r"([0-9]{1,18})(?:-([0-9]{1,18}))?")
 _NUMBERED = re.compile(r"(.*?)([0-9]{1,18})([^0-9]*)", re.DOTALL)
 
@@ -58,6 +59,12 @@ def expand(hostlist: str) -> list[str]:
         ]
         names.extend(map("".join, itertools.product(*choices)))
     return list(dict.fromkeys(names))
+
+
+def count(hostlist: str) -> int:
+    """How many nodes a hostlist names."""
+    is_plain = 0 < len(hostlist) <= limits.NAME_CHARACTERS and _NAME.fullmatch(hostlist)
+    return 1 if is_plain else len(expand(hostlist))
 
 
 def natural_order(name: str) -> list[tuple[int, int, str]]:

@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 from nodegauge.model.errors import Refused, quoted
 
@@ -28,6 +29,13 @@ def read_time(text: str) -> datetime:
     if not EARLIEST <= time < LATEST:
         raise Refused(f"the time {quoted(text)} is outside {EARLIEST.year} to {LATEST.year}")
     return time
+
+
+def read_zone(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name.strip())
+    except (KeyError, ValueError, OSError):
+        raise Refused(f"{quoted(name)} is no time zone; write it like Europe/Berlin") from None
 
 
 def time_text(time: datetime) -> str:

@@ -51,7 +51,7 @@ def nodes(connection: Connection, machine_id: int, agent: str | None = None) -> 
         for group in report:
             lists = (tuple(group[key]) for key in ("partitions", "features", "active_features"))
             traits: list[Any] = [group["state"], group["reason"], *lists, group["switch"]]
-            traits.append(group["occupied"])
+            traits += [group["occupied"], tuple(group.get("switch_path", ()))]
             found.update({name: SchedulerNode(name, *traits) for name in group["names"]})
     return [found[name] for name in sorted(found)]
 

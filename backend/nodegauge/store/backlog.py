@@ -34,6 +34,7 @@ class Claim:
     stored: int  # measurements from an earlier reading
     tries: int
     bulk: bool
+    jobs: int  # from an earlier reading
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +46,7 @@ class Outcome:
     measurements: int = 0
     warnings: list[str] = field(default_factory=list)
     error: str | None = None
+    jobs: int = 0
 
 
 def claim(connection: Connection, large: bool) -> list[Claim]:
@@ -76,6 +78,7 @@ def claim(connection: Connection, large: bool) -> list[Claim]:
             row.measurements,
             row.tries,
             row.bulk,
+            row.jobs,
         )
         for row, total in zip(rows, accumulate(row.size for row in rows), strict=True)
         if total - row.size < _BATCH_BYTES
@@ -114,6 +117,10 @@ def settle(connection: Connection, outcomes: Sequence[Outcome]) -> None:
         update(uploads).where(uploads.c.id == bindparam("upload")),
         [{"upload": one.id} | {name: getattr(one, name) for name in names} for one in outcomes],
     )
+
+
+def drop_contents(connection: Connection, ids: Sequence[int]) -> None:
+    connection.execute(delete(upload_parts).where(upload_parts.c.upload_id.in_(ids)))
 
 
 def forget_tries(connection: Connection, ids: Sequence[int]) -> None:

@@ -84,16 +84,19 @@ async def accept(connection: AsyncConnection[Any], arrival: Arrival) -> Receipt:
         if upload_id is not None:
             return Receipt(upload_id, "pending", is_new=True)
         cursor = await connection.execute(
-            "SELECT id, status, only_machine, machines FROM uploads WHERE digest = %b", (digest,)
+            "SELECT id, status, only_machine, machines, EXISTS (SELECT FROM upload_parts "
+            "WHERE upload_id = id) FROM uploads WHERE digest = %b",
+            (digest,),
         )
         if (row := await cursor.fetchone()) is None:
             continue  # deleted just now
-        upload_id, status, only_machine, machines = row
+        upload_id, status, only_machine, machines, is_kept = row
         if arrival.only_machine:
             # Until it is read, a file that was sent without a machine may be anyone's.
             repeats = machines == [arrival.only_machine] or (status == "pending" and not machines)
         else:  # a narrower token's file may have been rejected for that reason alone
             repeats = only_machine is None or status != "rejected"
-        if repeats:
+        # A file of jobs is not kept while their recording is off, so it can only be sent again.
+        if repeats and (is_kept or status != "rejected"):
             return Receipt(upload_id, status, is_new=False)
         digest = hashlib.sha256(digest + (arrival.only_machine or "").encode()).digest()

@@ -24,6 +24,7 @@ class Config(NamedTuple):
     suites: Optional[str] = None  # the folder of the site's own suites
     tags: Sequence[str] = ()
     nodes_upload: bool = True
+    record_jobs: bool = True  # everybody's, with their names and users
     drain: bool = False
     reboot: bool = False
     retest_command: Sequence[str] = ()  # runs its arguments on {node}, past the scheduler

@@ -17,6 +17,7 @@ from nodegauge_collect.agent.following import follow, queue_report
 from nodegauge_collect.agent.orders import JOB_NAME, Order, read_order
 from nodegauge_collect.agent.steps import take_step
 from nodegauge_collect.agent.workdir import JobFolder, WorkDir
+from nodegauge_collect.agent.workload import Workload
 from nodegauge_collect.errors import Refused
 from nodegauge_collect.process import Stop, run_process
 from nodegauge_collect.schedulers import SCHEDULERS
@@ -92,6 +93,8 @@ class Agent:
             work.spool,
         )
         self.steps_taken: List[Dict[str, Any]] = []
+        self._workload = Workload(self.scheduler, server, machine, work.file("workload.json"))
+        self._workload_problem: Optional[str] = None
 
     def build_kernels(self) -> None:
         """Here, once, since nodes may have no compiler. Where it fails, the jobs will say why."""
@@ -212,6 +215,7 @@ class Agent:
                 reports[job.name] = report
         self._report(nodes=_grouped(nodes), jobs=list(reports.values()), steps=self.steps_taken)
         self.steps_taken = []
+        self._record_jobs()
 
         claim = self._claim()
         if not claim["planned"]:
@@ -235,6 +239,12 @@ class Agent:
             taken = take_step(order, self.scheduler, self.config, self.work.file("reboots"))
             self.steps_taken.append(taken)
             log(f"{order['step']} {order['node']}: {taken['result']} {taken['detail'] or ''}")
+
+    def _record_jobs(self) -> None:
+        problem = self._workload.report() if self.config.record_jobs else None
+        if problem != self._workload_problem:
+            log(problem or "the machine's jobs are recorded again")
+        self._workload_problem = problem
 
     def _report(self, **parts: object) -> None:
         self.server.request("POST", "/api/v1/agents/reports", {**self.introduction, **parts})

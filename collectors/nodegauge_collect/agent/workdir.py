@@ -3,6 +3,7 @@
 id               names this agent to the server
 jobs/NAME/       an open job: scripts, token, marks, and a log and a result for each node
 ended/NAME/      the same once the server has heard of its end
+workload.json    how far the machine's jobs have been reported
 spool/           results that have yet to reach the server
 code/, builds/   the collector and its kernels, for the nodes
 """

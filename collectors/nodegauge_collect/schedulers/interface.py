@@ -27,6 +27,7 @@ class Node(NamedTuple):
     active_features: Sequence[str] = ()
     switch: Optional[str] = None
     occupied: bool = False  # a drained node that still runs a job
+    switch_path: Sequence[str] = ()  # the switches and blocks that it is under, the top one first
 
 
 class Request(NamedTuple):
@@ -50,6 +51,20 @@ class Entry(NamedTuple):
     state: str  # queued, running or ended
     nodes: Sequence[str] = ()
     detail: Optional[str] = None  # why it waits, or how it ended if not well
+
+
+class BatchJob(NamedTuple):
+    """Anybody's job that has started. Times are seconds since 1970; `end` is None while it runs."""
+
+    id: str
+    start: int
+    end: Optional[int]
+    nodes: str  # a hostlist
+    state: str  # in Slurm's words
+    partition: Optional[str]
+    name: Optional[str]
+    user: Optional[str]
+    alias: Optional[str] = None  # the plain number that it has as well, if `id` is none
 
 
 class Terms(NamedTuple):
@@ -80,6 +95,17 @@ class Scheduler(abc.ABC):
     @abc.abstractmethod
     def jobs(self) -> List[Entry]:
         """This user's jobs."""
+
+    def accounted_jobs(self, since: float, running: Sequence[str]) -> Optional[List[BatchJob]]:
+        """All that ran at some time since then; None without accounting.
+
+        `running` are the ids of those that ran at the last look.
+        """
+        return None
+
+    def started_jobs(self) -> Optional[List[BatchJob]]:
+        """All that the queue still shows; None if this scheduler has no jobs but ours."""
+        return None
 
     @abc.abstractmethod
     def submit(self, request: Request) -> str:

@@ -4,10 +4,15 @@ The plain long formats are read, which every version prints alike. A queue is ou
 application operating environment (aoe) our feature, and the resource `switch` our switch.
 """
 
+import calendar
+import contextlib
 import re
-from typing import Dict, List, Optional
+import time
+from typing import Dict, List, Optional, Sequence
 
+from nodegauge_collect import hostlist
 from nodegauge_collect.schedulers.interface import (
+    BatchJob,
     Entry,
     Node,
     Request,
@@ -26,6 +31,10 @@ _RESERVED = frozenset(["resv-exclusive", "maintenance"])
 _VARIOUS = "<various>"
 # A job may end between two commands.
 _GONE = ("Unknown Job Id", "has finished")
+_MOST_IDS = 2000  # in one command line
+_LIVE = {"R": "RUNNING", "E": "COMPLETING", "S": "SUSPENDED", "U": "SUSPENDED"}
+# JOB_EXEC_KILL_WALLTIME, and 256 plus the signals that qdel sends.
+_EXITS = {"0": "COMPLETED", "-29": "TIMEOUT", "271": "CANCELLED", "265": "CANCELLED"}
 
 
 def _records(text: str) -> Dict[str, Dict[str, str]]:
@@ -56,6 +65,37 @@ def _all_of(fields: Dict[str, str]) -> str:
     return "".join(
         f":{key}={value}" for key, value in available.items() if re.fullmatch(r"[1-9]\w*", value)
     )
+
+
+def _hosts(fields: Dict[str, str]) -> List[str]:
+    return re.findall(r"([^+/]+)/[^+]*", fields.get("exec_host", ""))
+
+
+def _seconds(text: str) -> Optional[int]:
+    """qstat prints a time as ctime does, in the zone that it runs in; or, as it is stored."""
+    with contextlib.suppress(ValueError):
+        return int(text) if text.isdigit() else calendar.timegm(time.strptime(text))
+    return None
+
+
+def _started(listed: str) -> List[BatchJob]:
+    jobs = []
+    for title, fields in _records(listed).items():
+        job_id, letter = title.partition(":")[2].strip(), fields.get("job_state", "")
+        start, hosts = _seconds(fields.get("stime", "")), _hosts(fields)
+        if start is None or not hosts or letter not in (*_LIVE, "F", "X"):
+            continue
+        end, state = None, _LIVE.get(letter) or _EXITS.get(fields.get("Exit_status", ""), "FAILED")
+        if letter not in _LIVE:
+            end = _seconds(fields.get("obittime") or fields.get("mtime", "")) or start
+        words = (
+            fields.get("queue"),
+            fields.get("Job_Name"),
+            fields.get("Job_Owner", "").split("@")[0],
+        )
+        number = job_id.partition(".")[0]
+        jobs.append(BatchJob(job_id, start, end, hostlist.compress(hosts), state, *words, number))
+    return jobs
 
 
 class Pbs(Scheduler):
@@ -115,10 +155,25 @@ class Pbs(Scheduler):
             if fields.get("job_state") in ("Q", "H", "W", "T"):
                 entries.append(Entry(name, job_id, "queued", (), fields.get("comment")))
             else:
-                hosts = re.findall(r"([^+/]+)/[^+]*", fields.get("exec_host", ""))
                 state = "ended" if fields.get("job_state") in ("F", "X") else "running"
-                entries.append(Entry(name, job_id, state, hosts))
+                entries.append(Entry(name, job_id, state, _hosts(fields)))
         return entries
+
+    def _qstat(self, *arguments: str) -> List[BatchJob]:
+        environment = dict(clean_environment(), TZ="UTC", LC_ALL="C")
+        return _started(call(["qstat", "-f", *arguments], environment, _GONE))
+
+    def started_jobs(self) -> List[BatchJob]:
+        return self._qstat("-t")
+
+    def accounted_jobs(self, since: float, running: Sequence[str]) -> Optional[List[BatchJob]]:
+        """All of the history is too much to ask for at each look; only that of jobs that went."""
+        jobs = self.started_jobs()
+        gone = sorted(set(running) - {job.id for job in jobs})[:_MOST_IDS]
+        try:
+            return jobs + (self._qstat("-x", *gone) if gone else [])
+        except SchedulerError:  # job_history_enable is not set
+            return None
 
     def submit(self, request: Request) -> str:
         terms = self.terms

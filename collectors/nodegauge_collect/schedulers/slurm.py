@@ -3,10 +3,12 @@ needs a database that not every site has."""
 
 import os
 import re
-from typing import Dict, List, Optional, Set
+from typing import List, Optional, Sequence, Set
 
 from nodegauge_collect.hostlist import expand
+from nodegauge_collect.schedulers import slurm_jobs
 from nodegauge_collect.schedulers.interface import (
+    BatchJob,
     Entry,
     Node,
     Request,
@@ -17,6 +19,7 @@ from nodegauge_collect.schedulers.interface import (
     clean_environment,
     user,
 )
+from nodegauge_collect.schedulers.topology import read_paths
 from nodegauge_collect.switches import read_topology
 
 _BROKEN = frozenset(["DOWN", "UNKNOWN", "ERROR", "INVAL", "INVALID_REG", "NOT_RESPONDING", "FAIL"])
@@ -91,11 +94,11 @@ class Slurm(Scheduler):
     def _call(self, *argv: str) -> str:
         return call(argv, self._environment)
 
-    def _switches(self) -> Dict[str, str]:
+    def _topology(self) -> str:
         try:
-            return read_topology(self._call("scontrol", "show", "topology"))
+            return self._call("scontrol", "show", "topology")
         except SchedulerError:
-            return {}  # no topology plugin
+            return ""  # no topology plugin
 
     def _reserved_for_us(self) -> Optional[Set[str]]:
         if not self.terms.reservation:
@@ -115,7 +118,8 @@ class Slurm(Scheduler):
                 f"Slurm has no partition {self.terms.partition}; "
                 f"set partition in the agent's config to one of {', '.join(is_up)}"
             )
-        switches, ours = self._switches(), self._reserved_for_us()
+        topology, ours = self._topology(), self._reserved_for_us()
+        switches, paths = read_topology(topology), read_paths(topology)
         # Slurm shows a user neither hidden partitions nor forbidden ones. The config may name one.
         hidden = ["--all"] if self.terms.partition else []
         records = re.split(r"(?m)^NodeName=", self._call("scontrol", *hidden, "show", "node"))
@@ -135,9 +139,8 @@ class Slurm(Scheduler):
                 state, reason = "reserved", f"the partition {partitions[0]} is not up"
             features = _items(record, "AvailableFeatures"), _items(record, "ActiveFeatures")
             occupied = state == "drained" and not re.match(r"IDLE(?!.*COMPLETING)", written)
-            nodes.append(
-                Node(name, state, reason, partitions, *features, switches.get(name), occupied)
-            )
+            node = Node(name, state, reason, partitions, *features, switches.get(name), occupied)
+            nodes.append(node._replace(switch_path=paths.get(name, ())))
         return nodes
 
     def jobs(self) -> List[Entry]:
@@ -159,6 +162,12 @@ class Slurm(Scheduler):
             else:  # COMPLETING too: it still stands in the queue, and counts against the limit
                 entries.append(Entry(name, job_id, "running", expand(nodes)))
         return entries
+
+    def accounted_jobs(self, since: float, running: Sequence[str]) -> Optional[List[BatchJob]]:
+        return slurm_jobs.from_accounting(self._environment, since)
+
+    def started_jobs(self) -> List[BatchJob]:
+        return slurm_jobs.from_queue(self._environment)
 
     def _placement(self, request: Request) -> List[str]:
         if not request.take:

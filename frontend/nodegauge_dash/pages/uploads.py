@@ -11,10 +11,11 @@ import dash_mantine_components as dmc
 from dash import Dash, Input, Output, State, dcc, html
 
 from nodegauge.client import ApiError
+from nodegauge.model.batch_job import BatchJob
 from nodegauge.model.limits import MIB
 from nodegauge.model.measurement import Measurement
 from nodegauge.model.units import for_people
-from nodegauge_dash import blocks, controls, filters, words
+from nodegauge_dash import blocks, controls, filters, job_tables, words
 from nodegauge_dash.failures import reason
 from nodegauge_dash.page import Block, Page
 from nodegauge_dash.visit import API, Visit
@@ -40,6 +41,7 @@ class Upload:
     measurements: int
     warnings: list[str]
     error: str | None
+    jobs: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +50,13 @@ class Preview:
     count: int
     measurements: list[Measurement]
     warnings: list[str]
+    job_count: int
+    jobs: list[BatchJob]
+
+
+def _held(measurements: int, jobs: int) -> str:
+    counts = {"measurement": measurements, "job": jobs}
+    return " and ".join(words.count(n, noun) for noun, n in counts.items() if n) or "0 measurements"
 
 
 def _files(contents: Sequence[str], names: Sequence[str]) -> Iterator[tuple[str, bytes]]:
@@ -96,12 +105,15 @@ def _preview(visit: Visit, name: str, content: bytes, hints: dict[str, Any]) -> 
         ]
         for one in read.measurements[:PREVIEW_ROWS]
     ]
-    found = f"{words.count(read.count, 'measurement')}, read as {read.format}"
-    rest = f"The first {len(rows)} are shown. " if read.count > len(rows) else ""
+    found = f"{_held(read.count, read.job_count)}, read as {read.format}"
+    many = (read.count or read.job_count) > PREVIEW_ROWS
+    rest = f"The first {PREVIEW_ROWS} are shown. " if many else ""
     head = blocks.row(
         html.H3(name), blocks.badge(found, "good"), blocks.muted(f"{rest}Nothing is stored yet.")
     )
     table = blocks.table(["Machine", "Node", "Time", "Series", "Value"], rows, numbers=(4,))
+    if not rows:
+        table = job_tables.listed(read.jobs[:PREVIEW_ROWS])
     return html.Div([head, table, *_warnings(read.warnings, 5)], className="preview"), True
 
 
@@ -146,7 +158,7 @@ def _stored(
                 html.H3(name), blocks.muted(reason(error) if error.status else str(error))
             )
             continue
-        outcome = upload.error or words.count(upload.measurements, "measurement")
+        outcome = upload.error or _held(upload.measurements, upload.jobs)
         yield blocks.row(html.H3(name), _status(upload), blocks.muted(outcome))
         machines |= dict.fromkeys(upload.machines if upload.status == "done" else [])
     yield from (_next_steps(visit, machine) for machine in list(machines)[:3])
@@ -171,9 +183,7 @@ def _listing(visit: Visit) -> Block:
             _status(one),
             [
                 words.shortened(one.error or "", 500)
-                or (
-                    one.format and f"{words.count(one.measurements, 'measurement')} ({one.format})"
-                ),
+                or (one.format and f"{_held(one.measurements, one.jobs)} ({one.format})"),
                 *_warnings(one.warnings, 2),
             ],
         ]

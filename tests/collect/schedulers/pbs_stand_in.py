@@ -11,6 +11,7 @@ import re
 import subprocess
 import sys
 import textwrap
+import time
 from pathlib import Path
 
 FOLDER = Path(os.environ["PBS_STAND_IN"])
@@ -18,6 +19,7 @@ FILE = FOLDER / "state.json"
 EMPTY = {"count": 0, "jobs": {}, "hosts": {"p1": {}, "p2": {}}}
 state = json.loads(FILE.read_text()) if FILE.exists() else EMPTY
 jobs, hosts = state["jobs"], state["hosts"]
+history = state.setdefault("history", {})
 
 
 def on(host):
@@ -26,10 +28,10 @@ def on(host):
 
 def cycle():
     for key in [key for key in jobs if (FOLDER / f"{key}.ended").exists()]:
-        del jobs[key]
+        history[key] = jobs.pop(key) | {"state": "F", "obittime": time.time()}
     for key, job in jobs.items():
         if job["state"] == "Q" and not any(on(h) or hosts[h].get("offline") for h in job["hosts"]):
-            job["state"] = "R"
+            job["state"], job["stime"] = "R", time.time()
             script = ["sh", "-c", 'sh "$0"; touch "$1"', job["script"], FOLDER / f"{key}.ended"]
             quiet = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
             subprocess.Popen(script, env=job["environment"], **quiet)
@@ -59,19 +61,25 @@ def qselect(argv):
 
 def qstat(argv):
     assert argv[0] == "-f"
-    for key in argv[1:]:
-        if key not in jobs:
+    options, keys = getopt.getopt(argv, "ftx")
+    if ("-x", "") in options and (FOLDER / "no-history").exists():
+        sys.exit("qstat: PBS is not configured to maintain job history")
+    known = jobs | history if ("-x", "") in options else jobs
+    for key in keys or known:
+        if key not in known:
             print(f"qstat: Unknown Job Id {key}", file=sys.stderr)
             continue
-        job = jobs[key]
+        job = known[key]
         fields = {"Job_Name": job["name"], "job_state": job["state"], "queue": "workq"}
-        if job["state"] == "R":
+        fields |= {name: time.ctime(job[name]) for name in ("stime", "obittime") if name in job}
+        fields |= {"Job_Owner": "ada@login"} | ({"Exit_status": 0} if key in history else {})
+        if job["state"] != "Q":
             fields["exec_host"] = "+".join(f"{host}/0*4" for host in job["hosts"])
         print(f"Job Id: {key}")
         for name, value in fields.items():
             print("\n\t".join(textwrap.wrap(f"    {name} = {value}", 24, drop_whitespace=False)))
         print()
-    return 153
+    return 0 if set(keys) <= set(known) else 153
 
 
 def qdel(argv):

@@ -1,7 +1,11 @@
 import json
+import time
+
+import pytest
 
 from nodegauge_collect.schedulers.interface import Node, Request, Terms
 from nodegauge_collect.schedulers.pbs import Pbs
+from tests.slurm_bed import eventually
 
 HOSTS = """\
 a1
@@ -53,3 +57,28 @@ def test_a_job_asks_for_whole_hosts_on_the_sites_terms(pbs_commands, tmp_path):
     whole = "ncpus=4:mem=8123456kb:aoe=flat"
     assert f"-l select=1:host=p1:{whole}+1:host=p2:{whole} " in argv
     assert "-l walltime=01:30:00 -q debug -A ops " in argv
+
+
+@pytest.mark.parametrize("has_history", [True, False])
+def test_everybodys_jobs_are_listed_and_the_history_tells_their_ends(
+    pbs_commands, tmp_path, monkeypatch, has_history
+):
+    monkeypatch.setenv("TZ", "Asia/Tokyo")
+    if not has_history:
+        (pbs_commands / "no-history").touch()
+    pbs, script = Pbs(Terms(), str(tmp_path)), tmp_path / "job.sh"
+    script.write_text(f"for _ in $(seq 600); do [ -e {tmp_path}/go ] || sleep 0.1; done")
+    key = pbs.submit(Request("climate", str(script), ["p1", "p2"], 5))
+    [job] = pbs.started_jobs()
+    assert job[2:] == (None, "p[1-2]", "RUNNING", "workq", "climate", "ada", "1")
+    assert abs(job.start - time.time()) < 3600
+
+    (tmp_path / "go").touch()
+    eventually(lambda: not pbs.started_jobs())
+    ended = pbs.accounted_jobs(0, [key])
+    if has_history:
+        assert [(one.id, one.state, one.end >= job.start) for one in ended] == [
+            (key, "COMPLETED", True)
+        ]
+    else:
+        assert ended is None

@@ -13,9 +13,10 @@ from sqlalchemy.exc import DBAPIError, OperationalError
 
 from nodegauge import formats
 from nodegauge.model.errors import Refused
-from nodegauge.store import backlog, ingest, names
+from nodegauge.store import backlog, batch_jobs, ingest, job_settings, names
 from nodegauge.store.backlog import Claim, Outcome
 from nodegauge_worker.reading import Reading, pieces, read
+from nodegauge_worker.recording import NotRecorded, Recording, store_jobs
 from nodegauge_worker.task import Site, Task
 
 log = logging.getLogger(__name__)
@@ -30,9 +31,10 @@ _AGAIN = "the file is kept, and `nodegauge reprocess` reads it again"
 
 
 def _failure(claim: Claim, reason: str) -> Outcome:
-    if claim.stored:  # what an earlier parser read is better than nothing
+    if claim.stored or claim.jobs:  # what an earlier parser read is better than nothing
         warning = f"reading it again failed, so the earlier measurements stay: {reason}"
-        return Outcome(claim.id, "done", claim.machines, claim.format, claim.stored, [warning])
+        earlier = claim.machines, claim.format, claim.stored
+        return Outcome(claim.id, "done", *earlier, [warning], jobs=claim.jobs)
     return Outcome(claim.id, "rejected", claim.machines, error=reason)
 
 
@@ -41,6 +43,7 @@ def _read_all(
 ) -> tuple[list[Outcome], list[Reading]]:
     contents = backlog.contents(connection, [claim.id for claim in claims])
     present = {name: found[1] for name, found in names.known_machines(connection).items()}
+    recording = Recording(job_settings.by_name(connection), present)
     recipes = formats.load_recipes(site.config.recipes)
     dated = partial(backlog.has_dated_history, connection)
     outcomes: list[Outcome] = []
@@ -52,8 +55,13 @@ def _read_all(
         try:
             if claim.tries >= MOST_TRIES:
                 raise Refused(f"set aside: reading it failed {claim.tries} times; {_AGAIN}")
-            outcome, reading = read(claim, contents.pop(claim.id), recipes, present, dated)
+            outcome, reading = read(claim, contents.pop(claim.id), recipes, recording, dated)
             readings.append(reading)
+            if not outcome.measurements and sum(map(len, reading.jobs)) < outcome.jobs:
+                backlog.drop_contents(connection, [claim.id])
+        except NotRecorded as refusal:
+            outcome = _failure(claim, str(refusal))
+            backlog.drop_contents(connection, [claim.id])
         except Refused as refusal:
             outcome = _failure(claim, str(refusal))
         except SoftTimeLimitExceeded:
@@ -75,6 +83,10 @@ def _store(connection: Connection, site: Site, claims: list[Claim]) -> list[Outc
     if replaced := [reading.claim.id for reading in readings if reading.claim.stored]:
         ingest.remove(connection, replaced)
     ingest.write(connection, pieces(readings), min(claim.received_at for claim in claims))
+    if replaced := [reading.claim.id for reading in readings if reading.claim.jobs]:
+        batch_jobs.remove_uploads(connection, replaced)
+    for reading in readings:
+        store_jobs(connection, reading.claim.id, reading.jobs)
     backlog.settle(connection, outcomes)
     backlog.forget_tries(connection, [claim.id for claim in claims])
     return outcomes

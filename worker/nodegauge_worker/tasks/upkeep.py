@@ -1,6 +1,8 @@
 """The heartbeat, and forgetting what has expired."""
 
-from nodegauge.store import health, tokens, uploads
+from datetime import UTC, datetime
+
+from nodegauge.store import batch_jobs, health, tokens, uploads
 from nodegauge_worker.task import Site, Task
 
 _BATCH = 10_000
@@ -15,7 +17,11 @@ def expire(site: Site) -> bool:
     with site.engine.begin() as connection:
         tokens.forget_expired(connection)
         age = site.config.keep_uploads
-        return age is not None and uploads.drop_old_contents(connection, age, _BATCH) >= _BATCH
+        files = 0 if age is None else uploads.drop_old_contents(connection, age, _BATCH)
+        jobs = batch_jobs.forget_expired(connection, datetime.now(UTC), _BATCH)
+    if jobs:
+        site.send("judge")
+    return max(files, jobs) >= _BATCH
 
 
 TASKS = [

@@ -48,7 +48,7 @@ class Pairs:
     periods: Ints
 
 
-def _healthy_level(speed: Floats) -> float:
+def healthy_level(speed: Floats) -> float:
     if len(speed) < FEW_PAIRS:
         return median(speed)
     upper, top = np.quantile(speed, [UPPER, TOP]).tolist()
@@ -66,7 +66,7 @@ def read_pairs(series: Series, rows: Results, speed: Floats) -> Pairs:
     # A further hop costs time by design.
     drop, crosses = speed.copy(), switch_of[ends[0]] != switch_of[ends[1]]
     for kind in (crosses, ~crosses):
-        drop[kind] -= _healthy_level(speed[kind])
+        drop[kind] -= healthy_level(speed[kind])
 
     pace, common, bounds = 0.0, np.zeros(1), np.array([0, len(rows)])
     if rows.dated:
@@ -75,7 +75,7 @@ def read_pairs(series: Series, rows: Results, speed: Floats) -> Pairs:
         fewest = max(SMALLEST_PERIOD, int(PERIOD_SHARE * len(np.unique(node))))
         bounds = bounds_of(periods(rows.time, node, np.ones(len(node), dtype=bool), pace, fewest))
     if len(bounds) > 2:
-        common = np.array([_healthy_level(part) for part in np.split(drop, bounds[1:-1])])
+        common = np.array([healthy_level(part) for part in np.split(drop, bounds[1:-1])])
         drop -= np.repeat(common, np.diff(bounds))
     sd = min(robust_sd(drop), MAD_TO_SD * SKEW * median(drop[drop > 0]))
     smallest = SMALLEST_LATENCY_GAP if series.unit == "s" else SMALLEST_GAP

@@ -14,6 +14,7 @@ from nodegauge.api.filters import Tags, Time
 from nodegauge.api.problems import RETRY_AFTER
 from nodegauge.api.service import TheService
 from nodegauge.model import limits
+from nodegauge.model.batch_job import BatchJob, jobs_in
 from nodegauge.model.measurement import Hints, Measurement, from_table
 from nodegauge.model.tags import read_pairs
 from nodegauge.model.times import read_time
@@ -34,6 +35,8 @@ class Preview(BaseModel):
     count: int
     measurements: list[Measurement]
     warnings: list[str]
+    job_count: int
+    jobs: list[BatchJob]
 
 
 class _Small(io.BytesIO):
@@ -82,6 +85,8 @@ async def preview_upload(
             count=parsed.count,
             measurements=list(from_table(first)),
             warnings=parsed.warnings,
+            job_count=parsed.job_count,
+            jobs=list(jobs_in(parsed.jobs.head(_SHOWN))),
         )
 
     if len(_waiting) >= _MOST_WAITING:

@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from sqlalchemy import Connection
 from starlette.datastructures import QueryParams
 
+from nodegauge import formats
 from nodegauge.api import body
 from nodegauge.api.access import Admin, Anyone, Caller, Reader, admit_uploader
 from nodegauge.api.paging import Cursor, Id, Limit, Page, paged, read_cursor
@@ -156,6 +157,9 @@ def get_upload_content(id: Id, caller: Reader, db: Db, service: TheService) -> R
         raise HTTPException(403, "until it is read, a file may hold any machine's results")
     if (first := uploads.part(db, id, 0)) is None:
         raise HTTPException(410, "the file is past its retention; its measurements remain")
+    names_users = found.jobs if found.status == "done" else formats.may_list_jobs(first)
+    if names_users and not caller.sees_names:
+        raise HTTPException(403, "this file may name users and their jobs; it takes the role admin")
 
     def parts() -> Iterator[bytes]:
         yield first

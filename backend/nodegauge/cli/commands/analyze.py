@@ -41,7 +41,7 @@ def analyze(
     policy = policy_of(smallest_loss, occasions, spacing)
     hints, known = given(format_, machine, tag, recipes)
     survey = Survey(hints, PathPatterns(path_tags or []), file_times, known)
-    table, warnings = read_table(files, survey)
+    table, _, warnings = read_table(files, survey)
     analyses = analyze_table(table, policy, datetime.now(UTC))
     if as_json:
         answer = {

@@ -82,7 +82,10 @@ def _report(read: list["Outcome"], survey: "Survey", dry_run: bool) -> None:
         print(printable(line))
     for name, count in Counter(one.format for one in read).most_common():
         measurements = sum(one.measurements for one in read if one.format == name)
-        print(f"{name:14}{count:8,} files{measurements:12,} measurements")
+        jobs = sum(one.jobs for one in read if one.format == name)
+        counts = {"measurements": measurements, "jobs": jobs}
+        held = "".join(f"{number:12,} {what}" for what, number in counts.items() if number)
+        print(f"{name:14}{count:8,} files{held}")
     total = counted(len(read) + sum(map(len, survey.unread.values())), "file")
     before = sum(one.sent_before for one in read)
     print(

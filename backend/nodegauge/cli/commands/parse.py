@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from nodegauge.cli.reading import Format, Machine, Recipes, Tags, file_bytes, given
-from nodegauge.cli.showing import counted, printable, show_table
+from nodegauge.cli.showing import counted, printable, show_jobs, show_table
 from nodegauge.model.errors import Refused
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from nodegauge.formats import Parsed
 
 app = typer.Typer()
@@ -28,7 +30,7 @@ def parse(
     tag: Tags = None,
     recipes: Recipes = None,
 ) -> None:
-    """Show the measurements in a file. Nothing is stored."""
+    """Show the measurements or jobs in a file. Nothing is stored."""
     from nodegauge import formats
 
     hints, known = given(format_, machine, tag, recipes)
@@ -56,7 +58,14 @@ def _print_json(parsed: "Parsed") -> None:
     for index, batch in enumerate(parsed.batches()):
         rows = batch.with_columns(pl.col("time").dt.to_string("%FT%T%.fZ")).select(row)
         write((("," if index else "") + "\n" + ",\n".join(rows.to_series())).encode())
-    write(f'\n], "warnings": {json.dumps(parsed.warnings)}}}\n'.encode())
+    write(f'\n], "jobs": {_jobs_text(parsed.jobs)}'.encode())
+    write(f', "warnings": {json.dumps(parsed.warnings)}}}\n'.encode())
+
+
+def _jobs_text(jobs: "pl.DataFrame") -> str:
+    return jobs.with_columns(
+        jobs[end].dt.to_string("%FT%TZ") for end in ("start", "end")
+    ).write_json()
 
 
 def _print_table(parsed: "Parsed") -> None:
@@ -76,8 +85,13 @@ def _print_table(parsed: "Parsed") -> None:
         }
         for one in from_table(parsed.head(_SHOWN))
     ]
-    show_table(rows, right={"value"})
-    rest = f"; the first {_SHOWN} are shown, and --json gives all" if parsed.count > _SHOWN else ""
-    print(f"{counted(parsed.count, 'measurement')} in the format {parsed.format}{rest}", flush=True)
+    if rows:
+        show_table(rows, right={"value"})
+    if parsed.job_count:
+        show_jobs(json.loads(_jobs_text(parsed.jobs.head(_SHOWN))))
+    counts = {"measurement": parsed.count, "job": parsed.job_count}
+    found = " and ".join(counted(count, noun) for noun, count in counts.items() if count)
+    rest = f"; the first {_SHOWN} are shown, and --json gives all" * (max(counts.values()) > _SHOWN)
+    print(f"{found} in the format {parsed.format}{rest}", flush=True)
     for warning in parsed.warnings:
         print(f"warning: {warning}", file=sys.stderr)

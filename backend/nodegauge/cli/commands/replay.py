@@ -68,7 +68,7 @@ def replay(
     policy = policy_of(smallest_loss, occasions, spacing)
     hints, known = given(format_, machine, tag, recipes)
     survey = Survey(hints, PathPatterns(path_tags or []), file_times, known)
-    table, warnings = read_table(files, survey)
+    table, _, warnings = read_table(files, survey)
     if undated := table["time"].null_count():
         warnings.append(f"{counted(undated, 'measurement')} without a time cannot be replayed")
     answer = pydantic_core.to_jsonable_python(replay_table(table, policy))

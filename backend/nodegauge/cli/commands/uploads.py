@@ -33,6 +33,7 @@ def list_uploads(
             "status": upload["status"],
             "name": upload["name"],
             "results": f"{upload['measurements']:,}",
+            "jobs": f"{upload['jobs']:,}" if upload.get("jobs") else None,
             "machine": ", ".join(upload["machines"]),
             "error": upload["error"],
         }

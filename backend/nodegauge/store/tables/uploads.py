@@ -40,6 +40,7 @@ uploads = Table(
     Column("warnings", ARRAY(Text), nullable=False, server_default="{}"),
     Column("error", Text),
     Column("bulk", Boolean, nullable=False, server_default=false()),
+    Column("jobs", Integer, nullable=False, server_default="0"),
     Index(None, "status", "id", postgresql_where=text("status <> 'done'")),
 )
 

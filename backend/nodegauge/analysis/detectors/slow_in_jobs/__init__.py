@@ -1,0 +1,1 @@
+"""Nodes that slow the jobs that they are in."""
