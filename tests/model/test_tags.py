@@ -35,7 +35,7 @@ def test_a_sizes_spelling_is_exact(count, step, key):
 
 
 @pytest.mark.parametrize(
-    "keys", [{"a": "x\0"}, {"a": "x" * 1001}, {"": "x"}, {f"k{n}": "1" for n in range(65)}]
+    "keys", [{"a": "x\0"}, {"a": "x" * 1001}, {"": "x"}, {f"k{n}": "1" for n in range(129)}]
 )
 def test_keys_that_cannot_be_stored_are_refused(keys):
     with pytest.raises(Refused):
