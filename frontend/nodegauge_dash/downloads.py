@@ -1,4 +1,4 @@
-"""Files that the dashboard hands out: a chart's numbers, and a machine's report."""
+"""Files that the dashboard hands out: a chart's numbers, a machine's report, a node's page."""
 
 import re
 from collections.abc import Callable
@@ -10,6 +10,7 @@ from nodegauge.model.errors import Refused
 from nodegauge_dash.failures import reason
 from nodegauge_dash.page import all_pages
 from nodegauge_dash.report import write_report
+from nodegauge_dash.report.ticket import write_ticket
 from nodegauge_dash.visit import Visit
 
 
@@ -47,6 +48,12 @@ def register(server: flask.Flask, prefix: str, visit_to: Callable[[str], Visit])
         text = write_report(visit.client, machine, given.get("against"), given.get("since"))
         return _attachment(text, f"report-{machine}.html", "text/html")
 
+    def ticket_html() -> flask.Response:
+        machine, node = (flask.request.args.get(name, "") for name in ("machine", "node"))
+        text = write_ticket(visit_to("/"), machine, node)
+        return _attachment(text, f"{machine}-{node}.html", "text/html")
+
+    server.add_url_rule("/ticket.html", view_func=ticket_html)
     server.add_url_rule("/chart.csv", view_func=chart_csv)
     server.add_url_rule("/report.html", view_func=report_html)
     server.register_error_handler(Refused, _refusal)

@@ -1,10 +1,19 @@
 """The chart that proves a finding."""
 
+from collections.abc import Mapping
+
 from nodegauge.model.catalogue import Series
 from nodegauge.model.finding import Evidence, MarkedFinding
-from nodegauge.model.statistics import History, Links, Ranking, Timeline, UptimeEffect
+from nodegauge.model.statistics import (
+    History,
+    Links,
+    Ranking,
+    SensorHistory,
+    Timeline,
+    UptimeEffect,
+)
 from nodegauge_dash import judgements
-from nodegauge_dash.figures import network, nodes, timelines
+from nodegauge_dash.figures import network, nodes, sensors, timelines
 from nodegauge_dash.figures.chart import Chart
 from nodegauge_dash.visit import Visit
 
@@ -15,6 +24,20 @@ def series_of(visit: Visit, finding: MarkedFinding, evidence: Evidence) -> Serie
     names = {"benchmark": evidence.benchmark, "metric": evidence.metric, "tag": evidence.tags}
     found = visit.items(Series, "/series", machine=finding.machine, **names)
     return next((one for one in found if evidence.is_of(one)), None)
+
+
+def with_sensors(
+    visit: Visit, drawn: Chart, histories: Mapping[str, History], **period: object
+) -> Chart:
+    """A chart of these nodes against the fleet, with their sensors if they have any."""
+    series = next(iter(histories.values())).series
+    read = {
+        node: visit.items(
+            SensorHistory, "/statistics/sensors", series=series.id, node=node, **period
+        )
+        for node in histories
+    }
+    return sensors.beneath(drawn, read, series.resource == "gpu")
 
 
 def _over_time(visit: Visit, finding: MarkedFinding, series: Series) -> Chart | None:
@@ -43,7 +66,7 @@ def _over_time(visit: Visit, finding: MarkedFinding, series: Series) -> Chart | 
     longest = max(one.results[-1].time - one.results[0].time for one in histories.values())
     if finding.kind != "change" and longest <= (series.last - series.first) / 10:
         return None
-    return timelines.against_fleet(found[0], histories, spells)
+    return with_sensors(visit, timelines.against_fleet(found[0], histories, spells), histories)
 
 
 def chart(visit: Visit, finding: MarkedFinding, series: Series) -> Chart | None:

@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from dash import dcc, html
 
 from nodegauge.model import hostlist
+from nodegauge.model.diagnosis import DIAGNOSES
 from nodegauge.model.finding import Assessment, Cause, MarkedFinding
 from nodegauge.model.kinds import KINDS
-from nodegauge_dash import blocks, words
+from nodegauge_dash import blocks, diagnoses, words
 from nodegauge_dash.blocks import Tone
 from nodegauge_dash.figures.chart import CACHE, TAIL, WORSE
 from nodegauge_dash.figures.timelines import Spell
@@ -46,7 +47,9 @@ def subject(finding: MarkedFinding) -> str:
     if finding.switch and finding.kind == "slow-switch":
         return finding.switch
     if len(finding.nodes) > 3:
-        return words.count(len(finding.nodes), "node")
+        return words.count(len(finding.nodes), "node") + f" in rack {finding.rack}" * bool(
+            finding.rack
+        )
     return hostlist.compress(finding.nodes) or "whole machine"
 
 
@@ -87,7 +90,10 @@ def states(finding: MarkedFinding) -> list[Block]:
 
 
 def listed(
-    visit: Visit, findings: Sequence[MarkedFinding], chosen: MarkedFinding | None = None
+    visit: Visit,
+    findings: Sequence[MarkedFinding],
+    chosen: MarkedFinding | None = None,
+    by_diagnosis: bool = False,
 ) -> Block:
     """Each finding as a link to its evidence. The findings page keeps its filters."""
     several = len({finding.machine for finding in findings}) > 1
@@ -95,10 +101,11 @@ def listed(
     def entry(finding: MarkedFinding) -> Block:
         head = blocks.row(
             kind_badge(finding),
+            None if by_diagnosis else diagnoses.badge(finding.diagnosis),
             html.Strong(words.shortened(subject(finding), 60)),
             blocks.muted(finding.machine) if several else None,
             *states(finding),
-            html.Span(words.signed(finding.effect), className="effect"),
+            html.Span(words.signed(finding.effect), className="effect") if finding.effect else None,
         )
         address = visit.here(id=finding.id) if chosen else visit.to("/findings", id=finding.id)
         return dcc.Link(
@@ -107,4 +114,11 @@ def listed(
             className="finding chosen" if chosen and chosen.id == finding.id else "finding",
         )
 
-    return html.Div([entry(finding) for finding in findings], className="findings")
+    entries = [entry(finding) for finding in findings]
+    if by_diagnosis and any(finding.diagnosis for finding in findings):
+        entries = []
+        for name in dict.fromkeys(finding.diagnosis for finding in findings):
+            own = [finding for finding in findings if finding.diagnosis == name]
+            title = DIAGNOSES[name].capitalize() if name else "No diagnosis"
+            entries += [html.H3(f"{title} ({len(own)})"), *map(entry, own)]
+    return html.Div(entries, className="findings")

@@ -77,9 +77,7 @@ def examine(
             signals += _of_gaps(series, rows[own], setting, ledger)
         report.signals += [replace(one, node_class=classes.label(code)) for one in signals]
     report.signals = [
-        _with_sensors(kept, rows, setting)
-        for signal in report.signals
-        if (kept := until_replaced(signal, setting.replaced))
+        kept for signal in report.signals if (kept := until_replaced(signal, setting.replaced))
     ]
     report.standings = ledger.frame()
     return report
@@ -174,12 +172,6 @@ def _placed(signal: Signal, rows: Results) -> Signal:
         fills = counts[best] >= ONE_PLACE * max(inside.sum(), np.sum(place == best))
         found.append(texts[best] if best and fills else None)
     return replace(signal, rack=found[0], switch=found[1])
-
-
-def _with_sensors(signal: Signal, rows: Results, setting: Setting) -> Signal:
-    if not signal.nodes or signal.everywhere or signal.through is None:
-        return signal
-    return replace(signal, sensors=setting.sensors.at(rows, set(signal.nodes), signal.through))
 
 
 def until_replaced(signal: Signal, replaced: Replacements) -> Signal | None:

@@ -9,7 +9,6 @@ from nodegauge.analysis.observations.clues import Clues
 from nodegauge.analysis.observations.results import Lookup, Replacements
 from nodegauge.analysis.observations.sensors import Sensors
 from nodegauge.analysis.observations.standings import STANDINGS
-from nodegauge.model.diagnosis import SensorReading
 from nodegauge.model.finding import Cause
 from nodegauge.model.kinds import Kind
 from nodegauge.model.verdict import Policy
@@ -43,7 +42,6 @@ class Signal:
     strength: float = CERTAIN  # the log odds against chance, for accusations of single nodes
     occasions: int = 0  # that show it, for accusations of single nodes
     causes: list[Cause] = field(default_factory=list)
-    sensors: list[SensorReading] = field(default_factory=list)
     clues: Clues = field(default_factory=Clues)
     part: str = ""
     of_parts: int = 1  # how many parts of the node were judged

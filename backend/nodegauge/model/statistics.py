@@ -292,6 +292,16 @@ class History:
 
 
 @dataclass(frozen=True, slots=True)
+class SensorHistory:
+    """A node's sensor beside a series: its worst part at each time, and the fleet's median."""
+
+    name: str
+    unit: str
+    node: list[tuple[datetime, float]]
+    fleet: list[tuple[datetime, float]]
+
+
+@dataclass(frozen=True, slots=True)
 class Reading:
     """A node's latest result in a series, beside the median of the fleet's latest."""
 

@@ -8,6 +8,7 @@ import polars as pl
 
 from nodegauge.analysis.numerics.robust import median, robust_sd
 from nodegauge.model.catalogue import PART_KEYS, Series
+from nodegauge.model.state import READINGS
 from nodegauge.model.statistics import ContextChange, History, Level, PartResult, Ranking, Reading
 from nodegauge.model.tags import as_number
 from nodegauge.statistics import weighted
@@ -15,7 +16,7 @@ from nodegauge.statistics import weighted
 # Context that differs from run to run, or from node to node, without anything having changed.
 PASSING_KEYS = frozenset(
     {"job", "boot_id", "uptime", "peer", "peer_switch", "busy", "campaign", "source", "origin"}
-) | frozenset(PART_KEYS)
+) | {*PART_KEYS, *READINGS}
 MOST_CHANGES = 50
 _LONGEST_UPTIME = 20 * 365 * 86400
 

@@ -14,7 +14,7 @@ from nodegauge.model.kinds import KINDS
 from nodegauge.model.statistics import History
 from nodegauge.model.times import read_duration, time_text
 from nodegauge.model.units import for_people
-from nodegauge_dash import blocks, controls, evidence, filters, judgements, words
+from nodegauge_dash import blocks, controls, diagnoses, evidence, filters, judgements, words
 from nodegauge_dash.page import Block, Page
 from nodegauge_dash.visit import API, Visit
 
@@ -57,17 +57,6 @@ def _evidence(visit: Visit, finding: MarkedFinding) -> tuple[Block, Series | Non
     return blocks.chart(visit, "evidence", "Evidence", drawn, also, about=about, width=8), series
 
 
-def _sensors(finding: MarkedFinding) -> Block:
-    lines = [
-        html.P(
-            f"{one.benchmark} {one.metric}: {for_people(one.value, one.unit)}"
-            + ("" if one.peers is None else f", the others {for_people(one.peers, one.unit)}")
-        )
-        for one in finding.sensors[:6]
-    ]
-    return html.Div([html.H3("Sensors at its last bad result"), *lines]) if lines else None
-
-
 def _facts(visit: Visit, finding: MarkedFinding, series: Series | None) -> Block:
     nodes = [blocks.node_link(visit, finding.machine, node) for node in finding.nodes[:6]]
     causes = [html.P(judgements.cause_text(cause)) for cause in finding.causes[:8]]
@@ -76,22 +65,20 @@ def _facts(visit: Visit, finding: MarkedFinding, series: Series | None) -> Block
         html.Div(
             [html.H3("Where and when"), html.P(f"{finding.machine}, {judgements.period(finding)}")]
         ),
-        html.Div(
-            [
-                html.H3("What differs"),
-                *(causes or [blocks.note("Nothing in the recorded context.")]),
-            ]
-        ),
-        _sensors(finding),
+        diagnoses.why(finding),
+        html.Div([html.H3("What differs"), *causes]) if causes else None,
         html.Div([html.H3("What to do"), html.P(finding.advice)]),
         html.Div([html.H3("Note"), html.P(finding.note)]) if finding.note else None,
         blocks.row(*nodes) if 0 < len(finding.nodes) <= 6 else None,
         blocks.copyable(hostlist.compress(finding.nodes), "the nodes")
         if len(finding.nodes) > 1
         else None,
+        blocks.row(diagnoses.ticket_button(visit, finding.machine, finding.nodes[0]))
+        if len(finding.nodes) == 1
+        else None,
         _response(visit, finding, series),
         tools=[judgements.kind_badge(finding), *judgements.states(finding)],
-        width=4,
+        width=4 if finding.evidence else 12,
     )
 
 
@@ -188,6 +175,7 @@ def draw(visit: Visit) -> list[Block]:
         ),
         proof,
         _facts(visit, chosen, series),
+        diagnoses.against_class(judgements.subject(chosen), [chosen]),
         blocks.card(
             f"{state.capitalize()} findings",
             judgements.listed(visit, findings, chosen) if findings else blocks.note("None."),

@@ -6,11 +6,12 @@ from dash import html
 
 from nodegauge.model.catalogue import PART_KEYS, Node, Run, Series
 from nodegauge.model.finding import Exclusion, MarkedFinding
+from nodegauge.model.state import LASTING_KEYS
 from nodegauge.model.statistics import History, Reading, Timeline
 from nodegauge.model.times import time_text
 from nodegauge.model.units import for_people
 from nodegauge.model.verdict import Verdict
-from nodegauge_dash import blocks, controls, filters, judgements, words
+from nodegauge_dash import blocks, controls, diagnoses, evidence, filters, judgements, words
 from nodegauge_dash.figures import timelines
 from nodegauge_dash.figures.curves import key_text
 from nodegauge_dash.page import Block, Page
@@ -59,7 +60,7 @@ def _address(visit: Visit, series: Series, node: str) -> str:
     return visit.here(machine=series.machine, node=node, tag=tags, **names)
 
 
-def _answer(
+def answer(
     visit: Visit, verdict: Verdict, origin: str | None, findings: Sequence[MarkedFinding]
 ) -> Block:
     node, holding = verdict.node, [one for one in findings if not one.until]
@@ -76,10 +77,11 @@ def _answer(
         why = blocks.link("Open the finding", visit.to("/findings", id=finding.id))
         detail = [finding.advice, " Its finding is muted. " if finding.muted else " ", why]
     tone = judgements.VERDICT_TONES[verdict.verdict]
-    return blocks.answer(f"{sentence} {verdict.reason}", detail, tone, blocks.origin_badge(origin))
+    marks = diagnoses.badge(verdict.diagnosis), blocks.origin_badge(origin)
+    return blocks.answer(f"{sentence} {verdict.reason}", detail, tone, *marks)
 
 
-def _readings(visit: Visit, node: str, readings: Sequence[Reading]) -> Block:
+def latest_results(visit: Visit, node: str, readings: Sequence[Reading]) -> Block:
     shown = sorted(readings, key=lambda one: (one.series.better == "neither", one.deviation))
     rows = [
         [
@@ -96,7 +98,7 @@ def _readings(visit: Visit, node: str, readings: Sequence[Reading]) -> Block:
     ]
     about = "The worst first; a negative difference is worse"
     if len(shown) > MOST_READINGS:
-        about += f". The Series menu has {len(shown) - MOST_READINGS} more"
+        about += f". {len(shown) - MOST_READINGS} better ones are not shown"
     table = blocks.table(["Series", "Node", "Fleet", "Difference"], rows, numbers=(1, 2, 3))
     return blocks.card("Latest results", table, about=about, width=7)
 
@@ -123,8 +125,8 @@ def draw(visit: Visit) -> list[Block]:
     if not readings:
         title = f"{node} has no results on {machine}" if node else f"{machine} names no single node"
         advice = ["Pick one on the ", blocks.link("map", visit.to("/", machine=machine)), "."]
-        answer = _answer(visit, verdicts[0], None, []) if verdicts else None
-        return [controls.bar(*picker), answer, blocks.empty(title, advice)]
+        said = answer(visit, verdicts[0], None, []) if verdicts else None
+        return [controls.bar(*picker), said, blocks.empty(title, advice)]
 
     findings = visit.items(MarkedFinding, "/findings", machine=machine, node=node, limit=20)
     shared = []  # a switch's finding, or the whole machine's, names no node
@@ -136,17 +138,19 @@ def draw(visit: Visit) -> list[Block]:
         (f"{s.benchmark} {s.metric} {words.keys(s.tags)}".strip(), _address(visit, s, node))
         for s in (reading.series for reading in readings)
     )
-    wanted = {"series": series.id, **filters.period(visit, series.last)}
+    period = filters.period(visit, series.last)
+    wanted = {"series": series.id, **period}
     fleet = visit.items(Timeline, "/statistics/timelines", **wanted)
     own = visit.items(History, "/statistics/histories", node=node, **wanted)
     history = filters.nothing_matches(visit)
     if fleet and own:
         spells = judgements.spells([one for one in findings if one.shows_in(series)])
+        drawn = timelines.against_fleet(fleet[0], {node: own[0]}, spells)
         history = blocks.chart(
             visit,
             "history",
             f"{node} against the fleet: {series.benchmark} {series.metric}",
-            timelines.against_fleet(fleet[0], {node: own[0]}, spells),
+            evidence.with_sensors(visit, drawn, {node: own[0]}, **period),
             about=words.keys(series.tags),
         )
     listed = (
@@ -159,10 +163,16 @@ def draw(visit: Visit) -> list[Block]:
             *picker,
             controls.choice("Series", options, _address(visit, series, node), 280),
             filters.period_menu(visit),
+            diagnoses.ticket_button(visit, machine, node),
         ),
-        _answer(visit, verdicts[0], series.origin, findings + shared) if verdicts else None,
+        answer(visit, verdicts[0], series.origin, findings + shared) if verdicts else None,
         history,
-        _readings(visit, node, readings),
+        diagnoses.against_class(
+            node,
+            [one for one in findings if one.nodes == [node] and not one.until],
+            verdicts[0].differences if verdicts else [],
+        ),
+        latest_results(visit, node, readings),
         blocks.card("Findings", listed, width=5),
     ]
 
@@ -170,7 +180,8 @@ def draw(visit: Visit) -> list[Block]:
 def _run_row(visit: Visit, run: Run, node: str, exclusion: Exclusion | None) -> list[Block]:
     keys = ("job", "uptime", *PART_KEYS, "peer", "busy")
     passing = [f"{key} {key_text(key, run.context[key])}" for key in keys if key in run.context]
-    lasting = words.keys({k: v for k, v in run.context.items() if k not in (*keys, "origin")})
+    told = (*keys, *LASTING_KEYS, "origin")
+    lasting = words.keys({k: v for k, v in run.context.items() if k not in told})
     change = None
     if visit.is_admin and exclusion:
         change = controls.action("restore", controls.submit("Restore"), id=exclusion.id)
@@ -218,7 +229,11 @@ def details(visit: Visit) -> list[Block]:
         for text, cursor in steps.items()
     ]
     table = blocks.table(["Time", "Context", "Raw file", "In the analysis"], rows)
-    return [blocks.card("Runs", table, about="The newest first", tools=more)]
+    verdicts = visit.items(Verdict, "/verdicts", machine=machine, node=node)
+    return [
+        diagnoses.state(visit, machine, node, verdicts[0].differences if verdicts else []),
+        blocks.card("Runs", table, about="The newest first", tools=more),
+    ]
 
 
 def restore(visit: Visit, fields: Mapping[str, str]) -> str:

@@ -145,11 +145,11 @@ def map_card(visit: Visit, machine: Machine, findings: Sequence[MarkedFinding]) 
 
 def _findings(visit: Visit, findings: Sequence[MarkedFinding], machine: str | None) -> Block:
     everything = blocks.link("All findings", visit.to("/findings", machine=machine))
-    listed = judgements.listed(visit, findings[:MOST_FINDINGS])
+    listed = judgements.listed(visit, findings[:MOST_FINDINGS], by_diagnosis=True)
     return blocks.card(
         "Open findings",
         listed if findings else blocks.note("None. Muted and ended ones are among all findings."),
-        about=f"Of {machine or 'all machines'}, the most important first",
+        about=f"Of {machine or 'all machines'}, by diagnosis, the most important first",
         tools=everything,
         width=5,
     )

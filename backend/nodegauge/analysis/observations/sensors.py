@@ -1,6 +1,6 @@
 """Sensors: temperature, power and clock, as evidence for results of about the same time."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,7 +8,6 @@ import numpy as np
 from nodegauge.analysis.numerics.robust import Floats, Ints
 from nodegauge.analysis.observations.results import HOUR, Results
 from nodegauge.analysis.observations.series import Series
-from nodegauge.model.diagnosis import SensorReading
 from nodegauge.model.state import GAUGES
 from nodegauge.model.traits import SENSORS
 
@@ -33,9 +32,6 @@ class Sensors:
     """A machine's sensor series, read only where a fault asks for them."""
 
     sources: Sequence[tuple[Series, Near]] = field(default_factory=list)
-
-    def at(self, rows: Results, nodes: Collection[str], time: float) -> list[SensorReading]:
-        return []
 
     def beside(self, series: Series, nodes: Sequence[str], times: Floats) -> dict[Name, Floats]:
         """Each sensor's figure for these results, or NaN. Of many parts the worst counts."""

@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import timedelta
 from typing import Annotated, Literal
 
 import polars as pl
 from fastapi import APIRouter, Query
 
+from nodegauge.analysis.observations.sensors import REACH
 from nodegauge.api.access import Reader
 from nodegauge.api.filters import Time
 from nodegauge.api.paging import Page
 from nodegauge.api.series_filters import During, SeriesTags, Wanted, read_period, read_tags
 from nodegauge.api.service import Db
 from nodegauge.model.catalogue import PART_KEYS, Series
+from nodegauge.model.state import GAUGES
 from nodegauge.model.statistics import (
     Comparison,
     Curve,
@@ -21,6 +24,7 @@ from nodegauge.model.statistics import (
     Links,
     Ranking,
     Reading,
+    SensorHistory,
     Spread,
     Timeline,
     UptimeEffect,
@@ -33,6 +37,7 @@ from nodegauge.statistics import (
     distribution,
     links,
     nodes,
+    sensors,
     timeline,
 )
 from nodegauge.store import catalogue, samples
@@ -206,6 +211,28 @@ def list_histories(node: str, wanted: Wanted, period: During, db: Db) -> Page[Hi
     series = wanted.find(db, FEW_SERIES)
     found = [(s, samples.of_node(db, s, node, period, NODE_RUNS)) for s in series]
     return Page(items=[nodes.history(s, rows) for s, rows in found if rows])
+
+
+@router.get("/sensors")
+def list_sensors(node: str, wanted: Wanted, period: During, db: Db) -> Page[SensorHistory]:
+    """A node's temperature, clock and power beside its results in one series, with the fleet's."""
+    found: dict[str, SensorHistory] = {}
+    for series in wanted.find(db, 1):
+        if not (own := samples.of_node(db, series, node, period, NODE_RUNS)):
+            continue
+        if keys := sorted(GAUGES.keys() & set[str]().union(*(row[2] for row in own))):
+            fleet = samples.in_depth(db, series, period, RESULTS_WITH_CONTEXT, keys)
+            found = {one.name: one for one in sensors.of_contexts(series, own, fleet)}
+        reach = timedelta(seconds=REACH)
+        then = Period(own[0][0] - reach, own[-1][0] + reach)
+        every = catalogue.find_series(db, Selection(series.machine), limit=5 * MANY_SERIES)
+        for sensor in sensors.beside(series, every)[:FEW_SERIES]:
+            if sensor.metric not in found and (
+                read := samples.of_node(db, sensor, node, then, NODE_RUNS)
+            ):
+                fleet = samples.throughout(db, [sensor.id], then)
+                found[sensor.metric] = sensors.of_series(sensor, read, fleet)
+    return Page(items=list(found.values()))
 
 
 @router.get("/readings")
