@@ -117,8 +117,9 @@ def listed(
     entries = [entry(finding) for finding in findings]
     if by_diagnosis and any(finding.diagnosis for finding in findings):
         entries = []
-        for name in dict.fromkeys(finding.diagnosis for finding in findings):
+        names = dict.fromkeys(finding.diagnosis for finding in findings)
+        for name in sorted(names, key=lambda name: name is None):
             own = [finding for finding in findings if finding.diagnosis == name]
             title = DIAGNOSES[name].capitalize() if name else "No diagnosis"
-            entries += [html.H3(f"{title} ({len(own)})"), *map(entry, own)]
+            entries += [html.H3(title), *map(entry, own)]
     return html.Div(entries, className="findings")

@@ -53,6 +53,13 @@ def test_dahu_26_is_the_one_slow_node_after_the_bios_update():
     assert finding.since.date() == date(2020, 4, 2)
 
 
+def test_dahus_sensors_tell_its_cooling_fault_from_its_low_clock():
+    findings = findings_of(pl.concat([table("dahu-dgemm"), table("dahu-sensors")]))
+    said = {tuple(one.nodes): one.diagnosis for one in findings if one.kind != "change"}
+    assert said[tuple(COOLING_FAULT)] == "cooling"
+    assert said["dahu-26",] in ("clock", "power-cap")
+
+
 def test_dahus_two_updates_are_changes_and_its_one_run_faults_confirm_no_node():
     findings = findings_of(table("dahu-sensors"))
     assert nodes(of_kind(findings, "slow-node")) == ["dahu-26"]

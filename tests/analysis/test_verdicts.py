@@ -381,7 +381,7 @@ def test_sensors_reach_a_finding_as_evidence(as_column):
             replace(one, benchmark="ipmi", metric="t", unit="degC", better="neither", value=value)
         )
     names = ("", "temperature") if as_column else ("ipmi", "t")
-    assert analyzed(rows).findings[0].sensors == [SensorReading(*names, "degC", 93, 70)]
+    assert analyzed(rows).findings[0].sensors == [SensorReading(*names, "degC", 93, 70, 70)]
 
 
 @pytest.mark.parametrize("name", ["read-aligner", "read-mapping"])

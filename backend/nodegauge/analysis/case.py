@@ -109,8 +109,9 @@ def read(gauge: Gauge) -> str:
 
 
 def told(fact: Fact) -> str:
+    unit = " W" * (fact.key.endswith("power_cap") and (fact.value or "")[-1:].isdigit())
     value, usual, past = (
-        text and (text if len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + "...")
+        text and (text + unit if len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + "...")
         for text in (fact.value, fact.usual, fact.past if fact.is_new else None)
     )
     return f"{fact.key} {value or 'none'}{_against(usual if usual != value else None, past)}"

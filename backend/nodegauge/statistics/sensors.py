@@ -11,6 +11,8 @@ from nodegauge.model.statistics import SensorHistory
 from nodegauge.model.traits import SENSORS
 from nodegauge.statistics.timeline import timeline
 
+STRAGGLERS = 0.25
+
 Results = Sequence[tuple[datetime, float, Mapping[str, str]]]
 
 
@@ -52,5 +54,7 @@ def _history(
     if fleet.height:
         line = timeline(series, fleet.group_by("node", "time").agg(worst, pl.max("weight")))
         half = timedelta(seconds=line.step // 2)
-        usual = [(one.time + half, one.quantiles.p50) for one in line.intervals]
+        # The few stragglers between two sweeps are not the fleet.
+        fewest = STRAGGLERS * max(one.results for one in line.intervals)
+        usual = [(i.time + half, i.quantiles.p50) for i in line.intervals if i.results >= fewest]
     return SensorHistory(name, unit, own.group_by("time").agg(worst).sort("time").rows(), usual)

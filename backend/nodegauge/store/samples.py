@@ -14,12 +14,14 @@ import polars as pl
 from sqlalchemy import Connection, Row, text
 
 from nodegauge.model import limits
-from nodegauge.model.catalogue import Series
+from nodegauge.model.catalogue import PART_KEYS, Series
 
 # A request reads up to this many results in full. Beyond it, day samples stand in.
 EXACT_RESULTS = 30_000
 # Enough results of one node to tell its boots from its runs.
 RESULTS_PER_NODE = 24
+# Enough to draw the fleet's median of something that only the runs' contexts hold.
+MOMENTS, NODES_AT_A_MOMENT, MOST_PARTS = 60, 30, 8
 
 # Rows cross from PostgreSQL as one string of these, several times quicker than one by one.
 RECORD = np.dtype([("time", ">i8"), ("value", ">f8"), ("node_id", ">i4"), ("weight", ">f4")])
@@ -166,6 +168,32 @@ def in_depth(
     return (
         frame if frame.height > most // 20 else latest(connection, [series.id], period, most, keys)
     )
+
+
+def at_intervals(
+    connection: Connection, series: Series, span: tuple[datetime, datetime], keys: Sequence[str]
+) -> pl.DataFrame:
+    """The latest results of some nodes, at moments from the start of `span` to its end."""
+    columns, names = _context(keys)
+    query = f"""
+        SELECT CAST(:id AS integer), string_agg({packed("m")}, ''){columns} FROM (
+          SELECT DISTINCT time, value, node_id, run_id
+          FROM unnest(CAST(:moments AS timestamptz[])) AS moment, LATERAL (
+            SELECT *, dense_rank() OVER (ORDER BY hashint4(node_id)) AS nth_node,
+              row_number() OVER (PARTITION BY node_id ORDER BY time DESC) AS nth_part,
+              max(time) OVER (PARTITION BY node_id) AS last
+            FROM (
+              SELECT time, value, node_id, run_id FROM measurements
+              WHERE series_id = :id AND time <= moment ORDER BY time DESC LIMIT :scan
+            ) latest
+          ) found WHERE nth_node <= :nodes AND nth_part <= {MOST_PARTS} AND time = last
+        ) m, LATERAL (SELECT context FROM whole_runs WHERE id = m.run_id OFFSET 0) r
+        WHERE m.time >= :start AND {INCLUDED}"""
+    moments = [span[0] + (span[1] - span[0]) * at / MOMENTS for at in range(MOMENTS + 1)]
+    scan = NODES_AT_A_MOMENT * (64 if set(PART_KEYS) & set(series.context) else 1)
+    given = {"id": series.id, "moments": moments, "scan": scan, "nodes": NODES_AT_A_MOMENT}
+    rows = connection.execute(text(query), given | names | {"start": span[0]}).all()
+    return _frame(connection, rows, keys)
 
 
 def contexts(

@@ -12,7 +12,7 @@ from nodegauge_dash.figures import axes
 from nodegauge_dash.figures.chart import CATEGORIES, PLAIN, Chart, Trace, hover, label
 
 MOST_LANES, MOST_POINTS = 4, 600
-LANE_HEIGHT, LANE_GAP = 92, 20
+LANE_HEIGHT, LANE_GAP = 96, 24
 _ORDER = ("degC", "Hz", "W")
 
 Sensors = Mapping[str, Sequence[SensorHistory]]  # by node
@@ -63,7 +63,7 @@ def beneath(results: Chart, sensors: Sensors, of_gpu: bool) -> Chart:
         titles.append(
             {"text": label(f"{first.name} ({unit})"), "showarrow": False, "font": {"size": 11}}
             | {"xref": "paper", "x": 0, "xanchor": "left"}
-            | {"yref": "paper", "y": domain[1], "yanchor": "bottom", "yshift": -4}
+            | {"yref": "paper", "y": domain[1], "yanchor": "bottom", "yshift": -2}
         )
 
     def rows() -> Iterator[Sequence[object]]:

@@ -40,7 +40,7 @@ def write_ticket(visit: Visit, machine: str, node: str) -> str:
     readings = visit.items(Reading, "/statistics/readings", **of_node)
     findings = visit.items(MarkedFinding, "/findings", limit=MOST_FINDINGS, **of_node)
     sections = [
-        ("Verdict", node_page.answer(visit, verdicts[0], None, [])),
+        ("Verdict", node_page.answer(visit, replace(verdicts[0], diagnosis=None), None, [])),
         *(
             (f"{judgements.kind_name(one).capitalize()}, {when}", _finding(visit, one, node))
             for one in findings

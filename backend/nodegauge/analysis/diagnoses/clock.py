@@ -2,7 +2,7 @@
 
 from nodegauge.analysis.case import Case, departure, read, told
 
-REPAIR = "compare its governor, turbo and firmware settings with a sound node's; then cut its power"
+REPAIR = "compare its governor, turbo and firmware settings with a sound node's, or power-cycle it"
 
 # A lower clock accounts for a loss if it is at least this share of it.
 OF_THE_LOSS = 1 / 3

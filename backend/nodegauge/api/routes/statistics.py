@@ -220,11 +220,12 @@ def list_sensors(node: str, wanted: Wanted, period: During, db: Db) -> Page[Sens
     for series in wanted.find(db, 1):
         if not (own := samples.of_node(db, series, node, period, NODE_RUNS)):
             continue
-        if keys := sorted(GAUGES.keys() & set[str]().union(*(row[2] for row in own))):
-            fleet = samples.in_depth(db, series, period, RESULTS_WITH_CONTEXT, keys)
-            found = {one.name: one for one in sensors.of_contexts(series, own, fleet)}
         reach = timedelta(seconds=REACH)
-        then = Period(own[0][0] - reach, own[-1][0] + reach)
+        span = own[0][0] - reach, own[-1][0] + reach
+        if keys := sorted(GAUGES.keys() & set[str]().union(*(row[2] for row in own))):
+            fleet = samples.at_intervals(db, series, span, keys)
+            found = {one.name: one for one in sensors.of_contexts(series, own, fleet)}
+        then = Period(*span)
         every = catalogue.find_series(db, Selection(series.machine), limit=5 * MANY_SERIES)
         for sensor in sensors.beside(series, every)[:FEW_SERIES]:
             if sensor.metric not in found and (
