@@ -48,7 +48,7 @@ def test_the_vendors_page_holds_the_evidence_and_needs_no_server(site, browser, 
     site.client.patch(f"/api/v1/findings/{finding['id']}", {"note": None})
     with Tab(browser, "file:") as tab:
         tab.page.goto((tmp_path / "ticket.html").as_uri())
-        expect(tab.page.locator("figure .xy")).to_have_count(1)
+        expect(tab.page.locator("figure .scatterlayer .trace").first).to_be_attached()
         text = tab.page.inner_text("main")
     assert all(part in text for part in [*finding["proof"], "its class: 205", "are simulated"])
     assert "for us alone" not in text

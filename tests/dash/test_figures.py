@@ -26,7 +26,11 @@ def test_a_map_of_a_huge_machine_is_small_and_hides_no_slow_or_unmeasured_node(p
     deviations = dict.fromkeys(range(60_000), 0.001) | {31_337: -0.2, 40_001: None}
     fleet = [
         MappedNode(
-            f"nid{n:06}", f"rack{n // per_rack}", deviation, "+0.1% in memory-latency latency"
+            f"nid{n:06}",
+            f"rack{n // per_rack}",
+            deviation,
+            "+0.1% in memory-latency latency",
+            "unknown" if deviation is None else "watch" if deviation < -0.1 else "good",
         )
         for n, deviation in deviations.items()
     ]
@@ -35,7 +39,7 @@ def test_a_map_of_a_huge_machine_is_small_and_hides_no_slow_or_unmeasured_node(p
     assert shared > 1
     assert len(figure) < 700_000
     assert "nid031337" in figure
-    [unmeasured] = [trace for trace in chart.traces if "not measured" in trace.get("name", "")]
+    [unmeasured] = [trace for trace in chart.traces if trace.get("name") == "unknown"]
     assert unmeasured["customdata"] == ["nid040001"]
 
 

@@ -54,7 +54,7 @@ def test_a_single_result_is_shown_and_not_called_healthy(site):
     said = {path: answer(drawn(viewer, path)) for path in ANSWERING}
     assert "42.5 GB/s" in said["/variability"]
     assert "no results in cache mode" in said["/cache-mode"]
-    assert "too little data" in said["/node"]
+    assert "It is unknown how n1 is" in said["/node"]
     assert not of_class(drawn(viewer, "/"), "tone-good")
 
 
@@ -101,8 +101,10 @@ def test_every_preset_draws_its_figure(admin):
 def test_every_kind_of_finding_has_a_chart_for_evidence(site, admin):
     kinds = {one["kind"]: one["id"] for one in site.client.findings()}
     assert len(kinds) >= 8
-    for finding in kinds.values():
-        assert "evidence" in figures(drawn(admin, f"/findings?id={finding}"))
+    for kind, finding in kinds.items():
+        page = drawn(admin, f"/findings?id={finding}")
+        # No result shows that a node is unlike its class.
+        assert "Diagnosis: " in texts(page) if kind == "odd-node" else "evidence" in figures(page)
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,7 @@ Solution Validates: avg error less than 1.000000e-13 on all three arrays
 """
 # Where on the screen a node's mark is.
 _PLACE_OF = """(plot, node) => {
-    const trace = plot.data.find(one => one.name === 'open finding');
+    const trace = plot.data.find(one => one.name === 'drain');
     const at = trace.customdata.indexOf(node), box = plot.getBoundingClientRect();
     const {xaxis, yaxis} = plot._fullLayout;
     return [box.x + xaxis._offset + xaxis.d2p(trace.x[at]),
