@@ -45,6 +45,9 @@ class StandInAgent:
         machine = self.identity["machine"]
         return self.api.upload(table.encode(), headers, machine=machine, tag=tags)["id"]
 
+    def run(self, job, node):
+        return self.measure(node, job["token"])
+
     def _job_report(self, job):
         free = [n for n in job["nodes"] if self.nodes[n]["state"] == "idle" or job["probe"]]
         if job["name"] in self.withdrawn:
@@ -53,7 +56,7 @@ class StandInAgent:
             return {"name": job["name"], "state": "queued", "scheduler_id": "1"}
         outcome = {"node": free[0], "error": "it ran out of memory"}
         if free[0] not in self.dying:
-            upload = self.measure(free[0], job["token"])
+            upload = self.run(job, free[0])
             outcome = {"node": free[0], "upload": upload, "benchmarks": ["stream"]}
         ended = {"state": "ended", "nodes": free[:1], "seconds": 300, "outcomes": [outcome]}
         return {"name": job["name"]} | ended

@@ -231,6 +231,8 @@ class Bench:
         if part:
             observed.update(part.context)
             rows = [row._replace(tags=dict(row.tags, scope="numa")) for row in rows]
+        if step.narrows:
+            rows = [row._replace(tags=dict(row.tags, purpose="narrowing")) for row in rows]
         measurements = [self._placed(row, where, observed) for row in rows]
         readings = without_given(readings, self._settings.tags)
         return KernelRun(kernel.name, step.label, status, reason, seconds, measurements, readings)

@@ -36,6 +36,7 @@ class Step(NamedTuple):
     options: Dict[str, Values]  # one value each, but for those that the kernel loops over
     layout: Optional[Layout] = None
     missing: Optional[str] = None  # why it will be skipped
+    narrows: bool = False
 
     @property
     def label(self) -> str:
@@ -213,8 +214,13 @@ def plan(suite: Suite, hardware: Hardware, reach: Reach) -> List[Step]:
     """The steps in order. Sweeps overlap on small hardware; nothing is measured twice."""
     steps = []
     done: Dict[Tuple[object, ...], Values] = {}
-    every = (_steps(KERNELS[name], given, hardware, reach) for name, given in suite.entries)
-    for number, step in enumerate(itertools.chain.from_iterable(every)):
+    every = (
+        step._replace(narrows=narrows)
+        for entries, narrows in ((suite.entries, False), (suite.narrowing, True))
+        for name, given in entries
+        for step in _steps(KERNELS[name], given, hardware, reach)
+    )
+    for number, step in enumerate(every):
         if number == MOST_STEPS:
             raise Refused(f"the sweeps multiply to over {MOST_STEPS:,} runs; shorten some")
         looped = step.kernel.looped[0] if step.kernel.looped else ""

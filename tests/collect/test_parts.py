@@ -84,3 +84,13 @@ def test_core_parts_has_a_row_for_every_core():
     result = measured("--suite", "core-parts")
     cores = {row["context"]["core"] for row in result.rows("dgemm", "flops", scope="core")}
     assert {str(len(cores))} == result.tags("dgemm", "threads")
+
+
+def test_narrowing_adds_marked_rows_with_its_own_options_and_repeats_nothing():
+    flags = ("--suite", "quick", "--kernel", "dgemm", "--narrow", "core-parts")
+    assert not measured(*flags).tags("dgemm", "purpose")
+    result = measured(*flags, *sets(size=96))
+    marked = {
+        (row["tags"]["size"], row["tags"].get("purpose")) for row in result.rows("dgemm", "flops")
+    }
+    assert marked == {("96", None), ("384", "narrowing")}

@@ -57,7 +57,8 @@ class _Looks:
 def may_drain(series: Series, paired: bool) -> bool:
     """A file system is everybody's. The latency of a pair depends on its hops, by design."""
     by_design = paired and series.better == "lower"
-    return series.quantity == "speed" and series.resource != "storage" and not by_design
+    is_speed = series.quantity == "speed" and not series.narrows
+    return is_speed and series.resource != "storage" and not by_design
 
 
 def find_calls(

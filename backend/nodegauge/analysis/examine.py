@@ -47,6 +47,8 @@ def examine(
     single, peer = runs.names.single[rows.node], runs.peer[rows.at]
     paired = single & runs.names.single[peer] & (peer != rows.node)
     ledger = _ledger(rows, np.where(paired, peer, 0), classes)
+    if series.narrows:
+        return replace(report, standings=ledger.frame())
     void = series.is_void(rows.value)
     usable = np.isfinite(speed)
     # Where no single node can be told to have failed, a rate of 0 counts as a total loss.

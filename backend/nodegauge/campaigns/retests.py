@@ -1,17 +1,22 @@
 """Which nodes a campaign tests again, and when: each retest must be an occasion of its own."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from nodegauge.campaigns.remedies import Machine
+from nodegauge.model.catalogue import Series
+from nodegauge.model.finding import Evidence, Finding
 from nodegauge.model.kinds import KINDS
 from nodegauge.model.times import EARLIEST
+from nodegauge.model.traits import Resource
 from nodegauge.model.verdict import Policy
 
 # An intermittent fault takes this many retests more than the occasions that a drain needs.
 FURTHER_RETESTS = 1
 SHORTEST_COUNT = timedelta(hours=12)
+# The collector's suites that measure a resource part by part.
+NARROWING: dict[Resource, str] = {"memory": "memory-parts", "processor": "core-parts"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +46,18 @@ def in_doubt(machine: Machine, benchmarks: Collection[str]) -> set[str]:
             shows = not benchmarks or any(e.benchmark in benchmarks for e in found.finding.evidence)
             helped.update(found.finding.nodes if shows and not found.muted else ())
     return doubted - (named - helped)
+
+
+def against(findings: Iterable[Finding]) -> list[Evidence]:
+    """Where the open findings of a node show it to be slow by itself."""
+    own = (one for one in findings if one.kind in ("suspect-node", "slow-node"))
+    return [evidence for one in own for evidence in one.evidence if evidence.effect < 0]
+
+
+def narrowing(evidence: Collection[Evidence], series: Iterable[Series]) -> list[str]:
+    """The suites that a retest adds to the campaign's own, so that its finding can name a part."""
+    slow = {one.resource for one in series if any(each.is_of(one) for each in evidence)}
+    return [suite for resource, suite in NARROWING.items() if resource in slow]
 
 
 def retests(

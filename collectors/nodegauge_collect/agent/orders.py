@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import Any, Dict, List, Mapping, NamedTuple, Optional
+from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence
 
 from nodegauge_collect import suites
 from nodegauge_collect.agent.config import Config
@@ -29,6 +29,7 @@ class Order(NamedTuple):
     kernels: List[str]
     options: Dict[str, List[str]]
     token: Optional[str]
+    narrowing: Sequence[str] = ()  # suites that find the slow part of a suspect
 
 
 def _suite(name: str, config: Config) -> str:
@@ -65,6 +66,9 @@ def _check_place(order: Order, nodes: Mapping[str, Node]) -> None:
 
 def read_order(written: Mapping[str, Any], nodes: Mapping[str, Node], config: Config) -> Order:
     try:
+        # An older server orders none, and a retest is of use without one that only a newer has.
+        narrowing = [name for name in suites.BUILT_IN if name in written.get("narrowing", ())]
+        written = {**written, "narrowing": narrowing}
         order = Order(**{field: written[field] for field in Order._fields})
         _check_place(order, nodes)
         suite = _suite(order.suite, config)

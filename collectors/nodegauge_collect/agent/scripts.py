@@ -43,6 +43,7 @@ def node_script(order: Order, folder: str, scheduler: Scheduler, kit: Kit, confi
         f"--spool={kit.spool}",
     ]
     arguments += [f"--kernel={kernel}" for kernel in order.kernels]
+    arguments += [f"--narrow={suite}" for suite in order.narrowing]
     arguments += [f"--set={key}={','.join(map(str, v))}" for key, v in order.options.items()]
     arguments += [f"--tag={tag}" for tag in (f"context.campaign={order.campaign}", *config.tags)]
     arguments += [f"--scratch={config.scratch}"] if config.scratch else []

@@ -3,7 +3,7 @@
 import argparse
 from typing import TYPE_CHECKING, Any, Dict, List
 
-from nodegauge_collect import arguments
+from nodegauge_collect import arguments, suites
 from nodegauge_collect.terminal import quantity, say
 
 if TYPE_CHECKING:
@@ -22,6 +22,13 @@ def add_parser(subparsers: Any) -> None:
     parser.add_argument("--output", metavar="FILE", help="write the result here; - is stdout")
     parser.add_argument("--dry-run", action="store_true", help="show the plan and run nothing")
     arguments.add_measuring(parser)
+    parser.add_argument(
+        "--narrow",
+        metavar="SUITE",
+        action="append",
+        default=[],
+        help="then run this suite, such as memory-parts, only to name the part that is slow",
+    )
     arguments.add_node(parser)
     arguments.add_server(parser)
     parser.set_defaults(run=run)
@@ -56,7 +63,7 @@ def run(args: argparse.Namespace) -> int:
     from nodegauge_collect.delivery import Destination
     from nodegauge_collect.measuring import Bench
 
-    suite = arguments.suite_from(args)
+    suite = suites.with_narrowing(arguments.suite_from(args), args.narrow)
     bench = Bench(arguments.settings_from(args))
     if args.dry_run:
         _show_plan(bench.plan(suite))

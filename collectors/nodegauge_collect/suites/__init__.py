@@ -28,6 +28,7 @@ class Suite(NamedTuple):
     description: str
     entries: List[Entry]
     withheld: Sequence[str] = ()  # kernels that the result lists as skipped, since they do harm
+    narrowing: Sequence[Entry] = ()  # run after the rest, only to find the part that is at fault
 
 
 def _known_kernel(name: object) -> str:
@@ -112,6 +113,10 @@ def _with_option(suite: Suite, key: str, values: Values) -> Suite:
 def with_threads(suite: Suite, threads: object) -> Suite:
     """Fix the threads of every kernel that has any."""
     return _with_option(suite, "threads", _values("threads", threads))
+
+
+def with_narrowing(suite: Suite, names: Sequence[str]) -> Suite:
+    return suite._replace(narrowing=[entry for name in names for entry in load(name).entries])
 
 
 def choose(

@@ -1,6 +1,7 @@
 """The agent's own code against the real API, one look at a time."""
 
 import gzip
+import json
 import os
 import stat
 from datetime import timedelta
@@ -14,6 +15,7 @@ from nodegauge_collect.agent.cycle import Agent
 from nodegauge_collect.agent.workdir import JobFolder, WorkDir
 from nodegauge_collect.process import Stop
 from nodegauge_collect.schedulers.interface import SchedulerError
+from tests.collect import running
 from tests.slurm_bed import eventually
 from tests.stand_in_agent import start_campaign
 from tests.tables import table, triad
@@ -43,7 +45,7 @@ class InProcess:
 @pytest.fixture
 def new_agent(api, tmp_path, stand_in):
     def new_agent(scheduler="local", machine="m", folder="work", **settings):
-        config = Config(python=stand_in.python, **settings)
+        config = Config(**{"python": stand_in.python} | settings)
         return Agent(InProcess(api), machine, scheduler, WorkDir(tmp_path / folder), config, Stop())
 
     return new_agent
@@ -170,3 +172,21 @@ def test_a_scheduler_that_is_away_is_reported_and_costs_no_job(api, new_agent, m
     with pytest.raises(SchedulerError):
         new_agent("pbs").look()
     assert "cannot run qselect" in api.get(path).json()["troubles"][0]
+
+
+def test_the_real_collector_retests_a_suspect_of_memory_by_numa_node(api, new_agent, monkeypatch):
+    monkeypatch.setenv("NODEGAUGE_BUILD_DIR", str(running.BUILDS))
+    path = start_campaign(api, kernels="stream", sweep={"working_set": "48MiB", "threads": 1})
+    api.patch("/api/v1/policy", params={"machine": "m"}, json={"spacing": 1})
+    agent = new_agent(python=None, nodes_upload=False, tags=["context.busy="])
+    agent.build_kernels()
+    look_until(agent, lambda: nodes_of(api, path, "measured"))
+    own = api.items("measurements", metric="triad")[0]
+    for number in range(8):
+        faster = own | {"node": f"peer{number}", "value": own["value"] * (3 + number / 100)}
+        kernels = [{"name": "stream", "measurements": [faster]}]
+        result = {"format": "nodegauge-result", "version": 1, "machine": "m", "kernels": kernels}
+        api.upload(json.dumps(result).encode())
+    parts = look_until(agent, lambda: api.items("measurements", tag="scope=numa", metric="triad"))
+    assert (parts[0]["tags"]["purpose"], parts[0]["context"]["socket"]) == ("narrowing", "0")
+    assert len(api.items("measurements", tag="working_set=48MiB", metric="triad")) > 9

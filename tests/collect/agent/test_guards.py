@@ -50,6 +50,12 @@ def test_an_order_that_is_more_than_names_and_checked_values_is_refused(change, 
         read_order(ORDER | change, NODES, config)
 
 
+def test_a_retest_leaves_out_a_narrowing_suite_that_the_agent_lacks():
+    order = ORDER | {"narrowing": ["gpu-parts", "memory-parts", "./mine.toml"]}
+    assert read_order(order, NODES, Config()).narrowing == ["memory-parts"]
+    assert read_order(ORDER, NODES, Config()).narrowing == []
+
+
 @pytest.mark.parametrize(
     ("before", "step", "reason", "allowed", "result", "after"),
     [

@@ -43,6 +43,11 @@ class Series:
         return self.better != "neither" and (self.quantity != "sensor" or self.unit == "Hz")
 
     @property
+    def narrows(self) -> bool:
+        """Only suspects have it, and only while they are. It names a part, and accuses nobody."""
+        return self.tags.get("purpose") == "narrowing"
+
+    @property
     def is_shared(self) -> bool:
         """Whether other nodes' work reaches what it exercises."""
         return self.resource in ("network", "storage")

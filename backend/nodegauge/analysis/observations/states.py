@@ -10,7 +10,6 @@ import polars as pl
 from nodegauge.analysis.numerics.robust import Floats, Ints, bounds_of, owners, stable_order
 from nodegauge.analysis.observations.classes import FEWEST_PEERS
 from nodegauge.analysis.observations.clues import OF_PEERS, agreed, state_in
-from nodegauge.analysis.observations.cores import MOST_PARTS
 from nodegauge.analysis.observations.results import DAY, Lookup, Replacements, Results
 from nodegauge.analysis.observations.series import Series
 from nodegauge.analysis.observations.standings import STANDINGS
@@ -74,27 +73,36 @@ def _growth(total: Floats, time: Floats, bounds: Ints) -> Floats:
 
 
 def _weakest_parts(series: Series, rows: Results, bounds: Ints) -> dict[str, pl.Series]:
-    """In each node's latest result: its sockets or devices against one another."""
+    """In each node's latest result: the part, or all the parts of one socket, behind the rest."""
     if not rows.part.any():
         return {}
     time, owner = np.nan_to_num(rows.time), owners(bounds)
-    chosen = (time == time[bounds[1:] - 1][owner]) & (rows.part > 0) & (rows.scatter == 0)
-    columns = {"owner": owner, "part": rows.part, "speed": series.speed(rows.value)}
-    speed = pl.col("speed")
+    # Of many cores there are the typical one, which is no part, and those that lag behind it.
+    many = rows.scatter > 0
+    chosen = (time == time[bounds[1:] - 1][owner]) & np.where(many, series.narrows, rows.part > 0)
+    names = pl.Series(rows.runs.names.parts).gather(rows.part)
+    columns = {"owner": owner, "part": names, "many": many, "speed": series.speed(rows.value)}
+    speed, part, behind = pl.col("speed"), pl.col("part"), pl.col("behind")
+    socket = part.str.extract(r"^(socket \d+),")
+    of_socket = socket.eq_missing(socket.filter(behind).first())
     parts = (
         pl.DataFrame(columns)
         .filter(chosen, speed.is_finite())
         .group_by("owner", "part")
-        .agg(speed.max())
-        .sort("speed", "part")
+        .agg(speed.max(), pl.first("many"))
+        .with_columns(behind=speed < ((speed.min() + speed.max()) / 2).over("owner"))
         .group_by("owner")
-        .agg(pl.first("part"), lag=speed.first() - speed.slice(1).median(), count=pl.len())
-        .filter(pl.col("count").is_between(2, MOST_PARTS))
+        .agg(
+            part=pl.when(behind.sum() == 1)
+            .then(part.filter(behind).first())
+            .when((of_socket == behind).all() & ~pl.col("many").any())
+            .then(socket.filter(behind).first()),
+            lag=speed.filter(behind).median() - speed.filter(~behind).median(),
+        )
     )
     every = pl.DataFrame({"owner": np.arange(len(bounds) - 1)})
-    parts = every.join(parts, "owner", "left", maintain_order="left")
-    names = pl.Series(rows.runs.names.parts)
-    return {"weak_part": names.gather(parts["part"]), "weak_lag": parts["lag"]}
+    parts = every.join(parts.drop_nulls(), "owner", "left", maintain_order="left")
+    return {"weak_part": parts["part"], "weak_lag": parts["lag"]}
 
 
 def read_states(

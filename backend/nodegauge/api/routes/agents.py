@@ -10,13 +10,15 @@ from sqlalchemy import Connection
 
 from nodegauge.api.access import Agent
 from nodegauge.api.service import Db, Wake
+from nodegauge.campaigns import retests
 from nodegauge.campaigns.spec import Name, Spec
 from nodegauge.model import campaign as records
 from nodegauge.model import limits
 from nodegauge.model.campaign import Campaign, JobReport, NodeGroup, Remedy
 from nodegauge.model.errors import Refused
-from nodegauge.store import agents, audit, campaigns, jobs, names, remedies
+from nodegauge.store import agents, audit, campaigns, catalogue, findings, jobs, names, remedies
 from nodegauge.store.jobs import Handout
+from nodegauge.store.measurements import Selection
 
 router = APIRouter(tags=["agents"])
 
@@ -86,6 +88,7 @@ class JobOrder:
     kernels: list[str]
     options: dict[str, list[str]]
     token: str | None
+    narrowing: list[str] = field(default_factory=list)  # an agent leaves out those that it lacks
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,8 +156,17 @@ def report_to_planner(report: Report, caller: Agent, db: Db, wake: Wake) -> None
     wake("plan")
 
 
-def _job_order(handout: Handout, spec: Spec, token: str | None) -> JobOrder:
+def _narrowing(db: Connection, machine: str, node: str) -> list[str]:
+    found = findings.listing(db, findings.Wanted(machine, nodes=[node], open=True))
+    evidence = retests.against(one.finding for one in found)
+    selections = (Selection(machine, benchmark=name) for name in {e.benchmark for e in evidence})
+    series = [one for each in selections for one in catalogue.find_series(db, each)]
+    return retests.narrowing(evidence, series)
+
+
+def _job_order(db: Connection, handout: Handout, spec: Spec, token: str | None) -> JobOrder:
     order = handout.job.order
+    narrows = order.purpose == "retest" and not spec.is_network
     return JobOrder(
         name=handout.name,
         campaign=spec.name,
@@ -170,6 +182,7 @@ def _job_order(handout: Handout, spec: Spec, token: str | None) -> JobOrder:
         kernels=spec.kernels,
         options=spec.sweep.options,
         token=token,
+        narrowing=_narrowing(db, spec.machine, order.nodes[0]) if narrows else [],
     )
 
 
@@ -195,7 +208,7 @@ def _claim_jobs(
             claim.open.append(handout.name)
             unsent = job.state in ("planned", "claimed") and not job.withdrawing
             if unsent and handout.campaign_id in active:
-                claim.submit.append(_job_order(handout, specs[handout.campaign_id], token))
+                claim.submit.append(_job_order(db, handout, specs[handout.campaign_id], token))
     return claim
 
 
