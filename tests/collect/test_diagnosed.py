@@ -54,6 +54,16 @@ def test_the_server_knows_every_key_of_the_state(sound):
     assert written <= {*LASTING_KEYS, *READINGS}
 
 
+def test_memory_that_rounds_the_other_way_is_no_fault(sound):
+    def with_memory(sizes):
+        return sound | {"state": sound["state"] | {"numa_memory": sizes}}
+
+    peers = [on_node(with_memory("47GiB,47GiB"), n + 1) for n in range(PEERS)]
+    for sizes, found in (("46GiB,47GiB", []), ("39GiB,47GiB", ["memory-lost"])):
+        table = pl.concat([on_node(with_memory(sizes), 0), *peers])
+        assert [one.diagnosis for one in findings_of(table)] == found
+
+
 @pytest.mark.parametrize(
     ("fault", "speed", "diagnosis"),
     [

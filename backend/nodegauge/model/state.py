@@ -51,12 +51,14 @@ READINGS = (*GAUGES, *SIGNS, *ERROR_COUNTERS)
 # What stays the same from run to run, and from node to node.
 LASTING_KEYS = (*STATE_KEYS, *LEGENDS, "partition")
 
+# The collector rounds these to whole GiB, so two nodes a megabyte apart can differ by one.
+_SIZES, _SIZE_STEP = ("memory_size", "numa_memory"), 2**30
 _NUMBER = re.compile(r"\d{1,20}(?:\.\d{1,20})?")
 
 
 def amounts(key: str, text: str) -> list[float]:
     """The figures of a value that has one for each device, such as `16,16,4` or `256GiB`."""
-    if key in ("memory_size", "numa_memory"):
+    if key in _SIZES:
         sizes = (size_in_bytes(entry) for entry in text.split(","))
         return [float(size) for size in sizes if size is not None]
     return [float(found[0]) for entry in text.split(",") if (found := _NUMBER.search(entry))]
@@ -73,7 +75,10 @@ def compared(key: str, text: str, other: str) -> Literal["same", "less", "more",
         # A device that is gone says nothing of the links of the rest.
         pick = sum if key == "numa_memory" else min
         own, theirs = [pick(own)], [pick(theirs)]
-    pairs = list(zip(own, theirs, strict=True))
+    step = _SIZE_STEP if key in _SIZES else 0
+    pairs = [
+        (one, usual) for one, usual in zip(own, theirs, strict=True) if abs(one - usual) > step
+    ]
     if any(one < (1 - slack) * usual for one, usual in pairs):
         return "less"
     return "more" if any(usual < (1 - slack) * one for one, usual in pairs) else "same"
