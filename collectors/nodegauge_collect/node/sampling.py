@@ -76,7 +76,7 @@ class Sampler:
         self._clock = Clock(self._root, hardware.processors)
         self._meter = Meter(self._root)
 
-    def _sample_sensors(self, samples: Samples) -> None:
+    def sample_sensors(self, samples: Samples) -> None:
         samples.add("temperature", self._thermometer.degrees())
         samples.add("frequency", self._clock.hertz(self._clock.working()))
         samples.add("power", self._meter.watts())
@@ -100,7 +100,7 @@ class Sampler:
         self._clock.working()
         self._meter.watts()
         time.sleep(SENSOR_PACE.shortest)
-        self._sample_sensors(samples)
+        self.sample_sensors(samples)
         self._add_gpus(samples, self._devices.gpus)
         return samples.readings()
 
@@ -116,7 +116,7 @@ class Sampler:
         self._add_gpus(samples, [gpu._replace(working=False) for gpu in self._devices.gpus])
         self._clock.working()
         self._meter.watts()
-        work = [(lambda: self._sample_sensors(samples), SENSOR_PACE)] if sensors else []
+        work = [(lambda: self.sample_sensors(samples), SENSOR_PACE)] if sensors else []
         if gpus and self._devices.gpus:
             work.append((lambda: self._add_gpus(samples, tool.ask()), GPU_PACE))
         threads = [threading.Thread(target=_repeat, args=(*w, done), daemon=True) for w in work]
