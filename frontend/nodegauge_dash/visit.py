@@ -37,9 +37,17 @@ class Visit:
         self.query = parse_qs(self.search.lstrip("?"))
 
     @cached_property
+    def caller(self) -> dict[str, Any]:
+        """Its role is for hiding what would be refused anyway; the API does the refusing."""
+        return dict(self.client.get(f"{API}/caller"))
+
+    @property
     def is_admin(self) -> bool:
-        """For hiding what would be refused anyway; the API does the refusing."""
-        return bool(self.client.get(f"{API}/caller")["role"] == "admin")
+        return bool(self.caller["role"] == "admin")
+
+    @property
+    def operates(self) -> bool:
+        return self.caller["role"] in ("operator", "admin")
 
     def one(self, name: str) -> str | None:
         """The value of a parameter of the address."""

@@ -10,25 +10,32 @@ from tests.api.two_machines import TIME, campaign, fill
 from tests.in_process import in_process_api
 from tests.tables import table, triad
 
-ROLES = ("read", "upload", "agent", "admin")
-# Otherwise, reading is for read, agent and admin, and anything else for admin alone.
+ROLES = ("read", "upload", "agent", "operator", "admin")
+OPERATORS = ("operator", "admin")
+# Otherwise, reading is for all roles but upload, and anything else for admin alone.
 EXCEPTIONS = {
     "GET /healthz": (None, *ROLES),
     "GET /api/v1/collector": (None, *ROLES),
     "GET /api/v1/caller": ROLES,
     "GET /api/v1/bands": ROLES,
     "GET /api/v1/uploads/{id}": ROLES,
-    "GET /api/v1/alerts": ("admin",),
-    "POST /api/v1/uploads": ("upload", "agent", "admin"),
-    "POST /api/v1/previews": ("upload", "agent", "admin"),
+    "POST /api/v1/uploads": ("upload", "agent", *OPERATORS),
+    "POST /api/v1/previews": ("upload", "agent", *OPERATORS),
     "POST /api/v1/agents/reports": ("agent", "admin"),
     "POST /api/v1/agents/jobs": ("agent", "admin"),
     "POST /api/v1/agents/claims": ("agent", "admin"),
+    "GET /api/v1/alerts": OPERATORS,
+    "PATCH /api/v1/findings/{id}": OPERATORS,
+    "PATCH /api/v1/campaigns/{id}": OPERATORS,
+    "POST /api/v1/campaigns/{id}/rounds": OPERATORS,
+    "POST /api/v1/events": OPERATORS,
+    "POST /api/v1/exclusions": OPERATORS,
+    "DELETE /api/v1/exclusions/{id}": OPERATORS,
 }
 
 
 def allowed(method, path):
-    usual = ("read", "agent", "admin") if method == "GET" else ("admin",)
+    usual = ("read", "agent", *OPERATORS) if method == "GET" else ("admin",)
     return EXCEPTIONS.get(f"{method} {path}", usual)
 
 

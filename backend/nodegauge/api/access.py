@@ -11,18 +11,19 @@ from fastapi.security import HTTPBearer
 from psycopg_pool import PoolTimeout
 
 from nodegauge.api.service import Db, Service, TheService
+from nodegauge.model.access import ROLES, Role, Token
 from nodegauge.model.errors import quoted
 from nodegauge.store import tokens
-from nodegauge.store.tokens import Role, Token
 
 SESSION_COOKIE = "nodegauge_session"
 
-_ROLES_WITH_RIGHT = {
-    "read": ("read", "agent", "admin"),
-    "upload": ("upload", "agent", "admin"),
+_ROLES_WITH_RIGHT: dict[str, tuple[Role, ...]] = {
+    "read": ("read", "agent", "operator", "admin"),
+    "upload": ("upload", "agent", "operator", "admin"),
     "agent": ("agent", "admin"),
+    "operate": ("operator", "admin"),
     "admin": ("admin",),
-    "any": ("read", "upload", "agent", "admin"),
+    "any": tuple(ROLES),
 }
 
 
@@ -117,6 +118,7 @@ Anyone = Annotated[Caller, Depends(_having("any"))]
 Reader = Annotated[Caller, Depends(_having("read"))]
 Uploader = Annotated[Caller, Depends(_having("upload"))]
 Agent = Annotated[Caller, Depends(_having("agent"))]
+Operator = Annotated[Caller, Depends(_having("operate"))]
 Admin = Annotated[Caller, Depends(_having("admin"))]
 
 

@@ -11,11 +11,11 @@ from joserfc.errors import JoseError
 from joserfc.jwk import KeySet
 
 from nodegauge.api.service import Provider
+from nodegauge.model.access import Role
 from nodegauge.model.errors import Refused, quoted
-from nodegauge.store.tokens import Role
 
 _SIGNATURES = ["RS256", "RS384", "RS512", "PS256", "ES256", "ES384"]
-_ROLES_BY_RANK: tuple[Role, ...] = ("admin", "agent", "read", "upload")
+_ROLES_BY_RANK: tuple[Role, ...] = ("admin", "operator", "agent", "read", "upload")
 _CLOCK_SLACK_SECONDS = 120
 
 

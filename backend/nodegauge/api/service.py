@@ -12,8 +12,8 @@ from psycopg import AsyncConnection
 from psycopg_pool import AsyncConnectionPool
 from sqlalchemy import Connection, Engine
 
+from nodegauge.model.access import Token
 from nodegauge.store.database import POOL_SIZE, conninfo, open_engine
-from nodegauge.store.tokens import Token
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,9 +14,9 @@ from sqlalchemy import Connection
 from nodegauge.api import oidc
 from nodegauge.api.access import SESSION_COOKIE
 from nodegauge.api.service import Config, Db, TheService
+from nodegauge.model.access import Token
 from nodegauge.model.errors import Refused
 from nodegauge.store import tokens
-from nodegauge.store.tokens import Token
 
 router = APIRouter(include_in_schema=False)
 

@@ -7,6 +7,7 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from nodegauge.model.access import ROLES
 from nodegauge.model.errors import Refused
 from nodegauge.model.times import read_duration
 
@@ -18,7 +19,7 @@ def _group_roles(text: str | dict[str, str]) -> dict[str, str]:
         return text
     pairs = [pair.rpartition("=") for pair in text.split(",")]
     roles = {group.strip(): role.strip() for group, _, role in pairs}
-    if "" in roles or not set(roles.values()) <= {"read", "upload", "agent", "admin"}:
+    if "" in roles or not set(roles.values()) <= set(ROLES):
         raise ValueError("write it like hpc-admins=admin,hpc-users=read")
     return roles
 

@@ -2,37 +2,19 @@
 
 import hashlib
 import secrets
-from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime, timedelta
-from typing import Any, Literal
+from datetime import timedelta
+from typing import Any
 
 from psycopg import AsyncConnection
 from sqlalchemy import Connection, delete, func, insert, or_, select, update
 
+from nodegauge.model.access import Role, Token, TokenKind
 from nodegauge.model.errors import Refused
 from nodegauge.model.tags import checked_text
 from nodegauge.store.tables.tokens import tokens
 
-Role = Literal["read", "upload", "agent", "admin"]
-# A link can only be exchanged for a session. Job tokens are many and short-lived, so not listed.
-TokenKind = Literal["token", "job", "session", "link"]
-
 SESSION_PREFIX = "ngs_"
 _PREFIXES = {"token": "ng_", "job": "ngj_", "session": SESSION_PREFIX, "link": "ngl_"}
-
-
-@dataclass(frozen=True, slots=True)
-class Token:
-    id: int
-    kind: TokenKind
-    name: str
-    role: Role
-    machine: str | None
-    created_at: datetime
-    expires_at: datetime | None
-    revoked_at: datetime | None
-    former_names: Sequence[str] = ()  # of its machine; only `find` fills it
 
 
 _COLUMNS = [tokens.c[name] for name in Token.__slots__ if name in tokens.c]

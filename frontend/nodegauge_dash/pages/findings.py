@@ -107,8 +107,8 @@ def _exclusion(visit: Visit, finding: MarkedFinding, series: Series | None) -> B
 
 
 def _response(visit: Visit, finding: MarkedFinding, series: Series | None) -> Block:
-    if not visit.is_admin:
-        return blocks.note("Acknowledging, muting, notes and exclusions need an admin's token.")
+    if not visit.operates:
+        return blocks.note("Acknowledging, muting, notes and exclusions need an operator's token.")
     mute = [controls.menu("Mute for", "for", _MUTES, "7d", 100), controls.submit("Mute")]
     if finding.muted and finding.muted_until:
         mute = [controls.submit(f"Unmute (muted until {words.day(finding.muted_until)})")]

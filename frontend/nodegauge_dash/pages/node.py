@@ -183,9 +183,9 @@ def _run_row(visit: Visit, run: Run, node: str, exclusion: Exclusion | None) -> 
     told = (*keys, *LASTING_KEYS, "origin")
     lasting = words.keys({k: v for k, v in run.context.items() if k not in told})
     change = None
-    if visit.is_admin and exclusion:
+    if visit.operates and exclusion:
         change = controls.action("restore", controls.submit("Restore"), id=exclusion.id)
-    elif visit.is_admin and run.node == node:
+    elif visit.operates and run.node == node:
         named = {"machine": run.machine, "node": node, "time": time_text(run.time)}
         change = controls.action("exclude", controls.submit("Exclude"), **named)
     return [

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from fastapi import APIRouter
 
-from nodegauge.api.access import Admin, Reader
+from nodegauge.api.access import Operator, Reader
 from nodegauge.api.paging import Cursor, Limit, Page, paged, read_cursor
 from nodegauge.api.service import Db
 from nodegauge.model.campaign import Alert
@@ -31,7 +31,7 @@ def list_audit_entries(
 
 @router.get("/alerts")
 def list_alerts(
-    caller: Admin, db: Db, machine: str | None = None, limit: Limit = 100, cursor: Cursor = None
+    caller: Operator, db: Db, machine: str | None = None, limit: Limit = 100, cursor: Cursor = None
 ) -> Page[Alert]:
     """Alerts, sent or not; the newest first. Of a webhook's address only the host is shown."""
     found = [

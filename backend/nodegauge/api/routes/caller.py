@@ -4,7 +4,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel
 
 from nodegauge.api.access import Anyone
-from nodegauge.store.tokens import Role
+from nodegauge.model.access import Role
 
 router = APIRouter(tags=["access"])
 

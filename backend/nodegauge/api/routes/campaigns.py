@@ -8,7 +8,7 @@ from fastapi import APIRouter, HTTPException, Query, Response
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
-from nodegauge.api.access import Admin, Caller, Reader
+from nodegauge.api.access import Admin, Caller, Operator, Reader
 from nodegauge.api.paging import Cursor, Id, Limit, Page, paged, read_cursor
 from nodegauge.api.service import Db, Wake
 from nodegauge.campaigns.coverage import Standing, Status
@@ -168,7 +168,7 @@ def replace_campaign(id: Id, spec: Spec, caller: Admin, db: Db, wake: Wake) -> C
 
 @router.patch("/campaigns/{id}")
 def pause_or_resume_campaign(
-    id: Id, change: CampaignChange, caller: Admin, db: Db, wake: Wake
+    id: Id, change: CampaignChange, caller: Operator, db: Db, wake: Wake
 ) -> CampaignAnswer:
     """A paused campaign withdraws its queued jobs and touches no node. It still sends alerts."""
     campaign = _found(db, caller, id, lock=True)
@@ -180,7 +180,7 @@ def pause_or_resume_campaign(
 
 
 @router.post("/campaigns/{id}/rounds", status_code=201)
-def start_round(id: Id, caller: Admin, db: Db, wake: Wake) -> CampaignAnswer:
+def start_round(id: Id, caller: Operator, db: Db, wake: Wake) -> CampaignAnswer:
     """Start a new round now, also of a campaign that is paused or finished."""
     campaign = _found(db, caller, id, lock=True)
     campaigns.change(db, id, started_at=datetime.now(UTC), finished_at=None, paused=False)

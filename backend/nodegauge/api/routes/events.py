@@ -3,7 +3,7 @@
 from fastapi import APIRouter, HTTPException
 from pydantic import BaseModel, Field
 
-from nodegauge.api.access import Admin, Reader
+from nodegauge.api.access import Admin, Operator, Reader
 from nodegauge.api.paging import Id, Page
 from nodegauge.api.service import Db, Wake
 from nodegauge.model import hostlist, limits
@@ -49,7 +49,7 @@ def list_events(caller: Reader, db: Db, machine: str | None = None) -> Page[Reco
 
 
 @router.post("/events", status_code=201)
-def record_event(new: NewEvent, caller: Admin, db: Db, wake: Wake) -> RecordedEvent:
+def record_event(new: NewEvent, caller: Operator, db: Db, wake: Wake) -> RecordedEvent:
     """Findings that begin with an event offer it as a cause.
 
     A replacement also ends its nodes' findings and starts their history afresh.
@@ -74,7 +74,7 @@ def list_exclusions(caller: Reader, db: Db, machine: str | None = None) -> Page[
 
 
 @router.post("/exclusions", status_code=201)
-def exclude_run(new: NewExclusion, caller: Admin, db: Db, wake: Wake) -> Exclusion:
+def exclude_run(new: NewExclusion, caller: Operator, db: Db, wake: Wake) -> Exclusion:
     """Leave a run out of findings and statistics. Its measurements stay."""
     node = checked_text(new.node or "", "the node", limits.HOSTLIST_CHARACTERS)
     reason = checked_text(new.reason, "the reason", limits.VALUE_CHARACTERS)
@@ -84,7 +84,7 @@ def exclude_run(new: NewExclusion, caller: Admin, db: Db, wake: Wake) -> Exclusi
 
 
 @router.delete("/exclusions/{id}", status_code=204)
-def restore_run(id: Id, caller: Admin, db: Db, wake: Wake) -> None:
+def restore_run(id: Id, caller: Operator, db: Db, wake: Wake) -> None:
     if not events.restore(db, id, caller.machine):
         raise HTTPException(404, "there is no such exclusion")
     wake("judge")

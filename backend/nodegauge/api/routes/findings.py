@@ -8,7 +8,7 @@ from fastapi import APIRouter, HTTPException, Query
 from pydantic import BaseModel, Field
 
 from nodegauge.analysis.assessment import assess
-from nodegauge.api.access import Admin, Caller, Reader
+from nodegauge.api.access import Caller, Operator, Reader
 from nodegauge.api.filters import Time
 from nodegauge.api.paging import Cursor, Limit, Page, cursor_text, read_cursor
 from nodegauge.api.service import Db, Wake
@@ -90,7 +90,7 @@ def get_finding(id: str, caller: Reader, db: Db) -> MarkedFinding:
 
 
 @router.patch("/findings/{id}")
-def mark_finding(id: str, marks: Marks, caller: Admin, db: Db, wake: Wake) -> MarkedFinding:
+def mark_finding(id: str, marks: Marks, caller: Operator, db: Db, wake: Wake) -> MarkedFinding:
     """Acknowledge a finding, mute it until a time, or put a note on it."""
     finding = _own(db, caller, id).finding
     values = {

@@ -159,7 +159,7 @@ def get_upload_content(id: Id, caller: Reader, db: Db, service: TheService) -> R
         raise HTTPException(410, "the file is past its retention; its measurements remain")
     names_users = found.jobs if found.status == "done" else formats.may_list_jobs(first)
     if names_users and not caller.sees_names:
-        raise HTTPException(403, "this file may name users and their jobs; it takes the role admin")
+        raise HTTPException(403, "this file may name users and their jobs; it takes an operator")
 
     def parts() -> Iterator[bytes]:
         yield first

@@ -1,12 +1,13 @@
 """`nodegauge token`. It works on the database, so the first token needs no other."""
 
 import sys
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from nodegauge.cli.connect import DataDir
 from nodegauge.cli.showing import show_table
+from nodegauge.model.access import ROLES, Role
 from nodegauge.model.errors import Refused
 from nodegauge.model.times import read_duration
 
@@ -15,8 +16,7 @@ group = typer.Typer(no_args_is_help=True)
 app.add_typer(group, name="token", help="Make, list and revoke tokens.")
 
 RoleOption = Annotated[
-    Literal["read", "upload", "agent", "admin"],
-    typer.Option(help="An agent can read, upload and carry out campaigns; an admin can do all."),
+    Role, typer.Option(help="; ".join(f"{role} {may}" for role, may in ROLES.items()) + ".")
 ]
 OnlyMachine = Annotated[str | None, typer.Option(help="Limit it to this machine.")]
 

@@ -20,6 +20,7 @@ from nodegauge.cli.host.part import Part
 from nodegauge.cli.listening import listen
 from nodegauge.cli.settings import PREFIX, Settings
 from nodegauge.client import ApiError, Client
+from nodegauge.model.access import Role
 from nodegauge.model.errors import Refused
 from nodegauge.store import health, schema, tokens
 
@@ -62,7 +63,7 @@ class Running:
 
 
 def sign_in_link(
-    connection: Connection, url: str, name: str, role: tokens.Role, machine: str | None = None
+    connection: Connection, url: str, name: str, role: Role, machine: str | None = None
 ) -> str:
     _, code = tokens.create(connection, name, role, machine, _LINK_LIFETIME, "link")
     return f"{url.rstrip('/')}/sign-in?code={code}"

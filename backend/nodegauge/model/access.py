@@ -1,0 +1,30 @@
+"""Roles, and the tokens and sessions that carry one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+Role = Literal["read", "upload", "agent", "operator", "admin"]
+ROLES: dict[Role, str] = {
+    "read": "reads everything but the names of users and alerts",
+    "upload": "sends results, from compute nodes",
+    "agent": "reads, uploads and carries out campaigns",
+    "operator": "reads, uploads, follows repairs and steers campaigns",
+    "admin": "does everything, and alone defines campaigns, makes tokens and deletes",
+}
+# A link can only be exchanged for a session. Job tokens are many and short-lived, so not listed.
+TokenKind = Literal["token", "job", "session", "link"]
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    id: int
+    kind: TokenKind
+    name: str
+    role: Role
+    machine: str | None
+    created_at: datetime
+    expires_at: datetime | None
+    revoked_at: datetime | None
+    former_names: Sequence[str] = ()  # of its machine; filled only when it is found by its secret
