@@ -4,6 +4,7 @@ import pytest
 
 from nodegauge.model.times import time_text
 from tests.analysis.fleets import TRIAD, fleet
+from tests.formats.examples import output
 from tests.stand_in_agent import StandInAgent
 
 
@@ -64,6 +65,19 @@ def test_a_large_change_keeps_the_machine_from_health_until_it_is_acknowledged(a
     assert (assessment(api)["state"], set(verdicts(api).values())) == ("attention", {"watch"})
     api.patch(f"/api/v1/findings/{api.items('findings')[0]['id']}", json={"acknowledged": True})
     assert (assessment(api)["state"], set(verdicts(api).values())) == ("healthy", {"good"})
+
+
+def test_a_failed_check_is_watched_until_its_benchmark_passes_there(api):
+    def send(text, hours_ago):
+        time = time_text(datetime.now(UTC) - timedelta(hours=hours_ago))
+        api.upload(text, machine="m", node="n0004", time=time)
+        return api.items("verdicts", node="n0004")[0]
+
+    upload(api, ago=0.5)
+    failed = send(output("hpl").replace("PASSED", "FAILED"), 9)
+    assert (failed["verdict"], "of hpl on" in failed["reason"]) == ("watch", True)
+    assert send(output("dd"), 6)["verdict"] == "watch"
+    assert send(output("hpl"), 3)["verdict"] == "good"
 
 
 def test_a_replaced_node_is_unknown_until_it_is_tested(api):

@@ -33,6 +33,8 @@ def faults_of(entry, data):
         reading = parsed(data)
     except Refused as refusal:
         return [] if entry["reject"] else [f"refused: {refusal}"]
+    if entry["reject"] and set(reading.table["metric"]) == {"failed_check"}:
+        return []  # where its node is known, that it failed is kept
     if entry["reject"] or reading.format != entry["format"]:
         return [f"read as {reading.format}"]
     return [

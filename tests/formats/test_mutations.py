@@ -111,7 +111,7 @@ def test_a_damaged_file_gives_measurements_or_a_refusal(name):
 
 
 # These add up their parts or report the last row, so less of the file is another true figure.
-SUMMING = {"meraculous": {10.25}, "cart3d": {1.5}}
+SUMMING = {"meraculous": {10.25}, "cart3d": {1.5}, "gpu-burn": {540e9}}
 
 
 @pytest.mark.parametrize("name", [*OUTPUTS, "csv", "jsonl"])

@@ -1,15 +1,18 @@
 """Each program's output gives the right numbers, under our names."""
 
+import re
 from datetime import UTC, datetime
 
 import pytest
 
 from nodegauge.formats import FORMAT_NAMES
+from nodegauge.formats.jobs import JOB_FORMATS
 from nodegauge.model.errors import Refused
 from tests.formats.examples import OUTPUTS, output, parsed, rows, values
 from tests.programs import ROOT
 
 MIB = 2**20
+REMARKS = re.compile("out-of-mem|does not print the size")
 
 # An example's count of measurements, and some of them: "benchmark metric tag=value ..." and value.
 EXPECTED = {
@@ -130,6 +133,74 @@ EXPECTED = {
     "reframe": (2, {"bw copy size=4 ranks=2 partition=cpu": 600.25e6}),
     "reframe-3": (2, {"ping latency ranks=2 environment=gnu": 1.25e-6, "ping rate nodes=2": 7.5e9}),
     "reframe-report": (2, {"bw copy size=4": 600.25e6, "old solve partition=cpu": 2.5}),
+    "nccl": (9, {
+        "collectives latency operation=allgather message_size=8 ranks=2 nodes=2": 12.5e-6,
+        "collectives bus_bandwidth message_size=1MiB in_place=yes program=nccl": 12.5e9,
+        "collectives mean_bus_bandwidth message_sizes=8-1048576": 5.625e9,
+    }),
+    "nccl-old": (7, {
+        "collectives bandwidth operation=allreduce datatype=half reduction=max nodes=1": 0.26e9,
+    }),
+    "perftest": (7, {
+        "perftest-read bandwidth variant=bidirectional queue_pairs=4": 20000 * MIB,
+        "perftest-read message_rate message_size=64KiB": 0.32e6,
+        "perftest-send latency connection=UD": 1.1e-6,
+        "perftest-send latency_p99": 1.25e-6,
+    }),
+    "nvbandwidth": (6, {
+        "nvbandwidth device_to_host_memcpy_ce": 13.1e9,
+        "nvbandwidth device_to_device_bidirectional_memcpy_read_ce_total peer_device=0": 518.25e9,
+        "nvbandwidth host_device_latency_sm": 810.5e-9,
+    }),
+    "nvbandwidth-json": (1, {"nvbandwidth host_to_device_memcpy_ce": 25.125e9}),
+    "cuda-bandwidth": (2, {
+        "offload to_device host_memory=pageable transfer_size=32MiB": 5.12e9,
+        "offload on_device program=cuda-bandwidth": 700000.5 * 1.024e6,
+    }),
+    "cuda-bandwidth-csv": (1, {"offload from_device": 26.1e9}),
+    "gpu-burn": (2, {"gpu-burn flops precision=double matrix_size=8192": 410e9}),
+    "dcgm": (7, {
+        "dcgm-pcie to_device_bandwidth": 24.25e9,
+        "dcgm-pcie from_device_bandwidth": 12.75e9,
+        "dcgm-pcie from_device_latency": 1.75e-6,
+        "dcgm-memory failed_check": 0,
+    }),
+    "dcgm-json": (3, {"dcgm-diagnostic flops": 700.5e9}),
+    "superbench": (7, {
+        "kernel-launch event_time program=superbench": 6.1e-6,
+        "mem-bw d2h_bw": 24.5e9,
+        "gemm-flops fp64_flops": 9100.5e9,
+        "cublaslt-gemm fp16_0_64_64_64_flops": 2.5e12,
+        "nccl-bw allreduce_8589934592_busbw variant=nvlink": 230.25e9,
+        "bert_models fp32_train_throughput model=pytorch-bert-base": 410.5,
+        "cpu-memory-bw-latency mem_latency_matrix_numa_0_1_lat": 130.5e-9,
+    }),
+    "hpl-mxp": (2, {"hpl-mxp flops ranks=4 sloppy_type=1 matrix_size=65536": 220e12}),
+    "hpl-console": (1, {"hpl flops variant=rochpl": 44e12}),
+    "mlc": (17, {
+        "memory-latency latency pattern=random numa_node=1 memory_node=0": 171.4e-9,
+        "memory-latency loaded_latency delay=0": 260.25e-9,
+        "memory-latency remote_hitm_latency home=writer between=1-0": 121.5e-9,
+        "memory-bandwidth peak_bandwidth traffic=stream_triad_like": 221000.5e6,
+        "memory-bandwidth bandwidth numa_node=1 memory_node=1 program=mlc": 99000.5e6,
+    }),
+    "likwid-bench": (2, {
+        "likwid-bench bandwidth test=stream_avx threads=24 working_set=1.5GB": 84003e6,
+    }),
+    "iperf3": (2, {"iperf3 bandwidth streams=2 direction=in": 1e9}),
+    "io500": (5, {
+        "io500 ior_easy_write": 20.5 * 2**30,
+        "io500 find": 800250,
+        "io500 score": 20,
+    }),
+    "gromacs": (2, {
+        "gromacs simulation_speed ranks=16 threads=8 nodes=2 atoms=82000": 80.008,
+        "gromacs time steps=10000": 21.6,
+    }),
+    "vasp": (3, {
+        "vasp time ranks=64 threads=2 atoms=128 bands=320 k_points=4 steps=2": 30.75,
+        "vasp electronic_step_time": 11,
+    }),
 }  # fmt: skip
 
 
@@ -139,7 +210,7 @@ def test_output_is_recognized_and_gives_its_figures(name):
     reading, found = parsed(OUTPUTS[name]), rows(OUTPUTS[name])
     assert name.startswith(reading.format)
     assert len(found) == count
-    assert [warning for warning in reading.warnings if "out-of-mem" not in warning] == []
+    assert [warning for warning in reading.warnings if not REMARKS.search(warning)] == []
     for description, value in expected.items():
         benchmark, metric, *tags = description.split()
         matching = [
@@ -154,40 +225,15 @@ def test_output_is_recognized_and_gives_its_figures(name):
 @pytest.mark.parametrize("name", OUTPUTS)
 def test_each_metric_knows_its_better_direction(name):
     for one in rows(OUTPUTS[name]):
-        is_cost = one.unit == "s" or one.metric.endswith(("slowdown", "time_share"))
+        is_cost = one.unit == "s" or one.metric.endswith(("slowdown", "time_share", "failed_check"))
         assert one.better == ("neither" if one.unit == "B" else "lower" if is_cost else "higher")
 
 
 def test_every_format_has_an_example_and_a_row_in_the_manual():
     without_output = {"nodegauge", "csv", "xlsx", "jsonl", "parquet", "overflow"}
-    assert set(FORMAT_NAMES) - set(OUTPUTS) == without_output
+    assert set(FORMAT_NAMES) - set(OUTPUTS) - set(JOB_FORMATS) == without_output
     manual = (ROOT / "docs" / "formats.md").read_text()
     assert [name for name in FORMAT_NAMES if f"\n| `{name}` |" not in manual] == []
-
-
-@pytest.mark.parametrize(
-    ("name", "good", "bad"),
-    [
-        ("stream", "Solution Validates: avg", "Failed Validation on array a[], avg"),
-        ("babelstream", "Function ", "Validation failed on sum. Error 0.5\nFunction "),
-        ("babelstream", "Function ", "FAILED validation of c[0]\nFunction "),
-        ("mt-dgemm", "PASSED successfully", "FAILED"),
-        ("hpl", "PASSED", "FAILED"),
-        ("hpl-intel", "pass", "FAIL"),
-        ("hpcc", "Success=1", "Success=0"),
-        ("hpcg", "is VALID with a GFLOP/s rating of=19.8765", "is=INVALID."),
-        ("npb", " SUCCESSFUL", " UNSUCCESSFUL"),
-        ("ior", "Max Write", "WARNING: incorrect data on read (12 errors found).\nMax Write"),
-        ("fio", "err= 0", "err= 5"),
-        ("fio-json", '"error" : 0', '"error" : 28'),
-        ("smb", "pair-based", "Verification failed on rank 3\npair-based"),
-        ("reframe-report", '"system": "alps', '"fail_phase": "sanity", "system": "alps'),
-    ],
-)
-def test_a_run_that_failed_its_validation_is_no_result(name, good, bad):
-    text = output(name).replace('"fail_phase": "performance",', "").replace(good, bad)
-    with pytest.raises(Refused, match="gave no result"):
-        parsed(text)
 
 
 @pytest.mark.parametrize(
@@ -252,11 +298,66 @@ def test_the_host_is_the_node_only_of_a_run_on_one_node():
     "name",
     [
         *("hpl", "hpcc", "lmbench", "ior", "mdtest", "fio", "fio-json", "milc", "berkeleygw"),
-        *("ipm", "meraculous", "reframe", "reframe-report"),
+        *("ipm", "meraculous", "reframe", "reframe-report", "gpu-burn", "gromacs", "vasp"),
     ],
 )
 def test_the_time_comes_from_the_file_in_utc(name):
     assert rows(OUTPUTS[name])[0].time == datetime(2026, 3, 2, 10, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("name", "node", "resource", "context"),
+    [
+        ("nccl", "g[11-12]", "network", {}),
+        ("nccl-old", "g11", "gpu", {"gpu": "AMD Instinct MI210"}),
+        ("perftest", None, "network", {"device": "mlx5_2"}),
+        ("nvbandwidth", None, "gpu", {"device": "0", "gpu": "NVIDIA A100-SXM4-40GB"}),
+        ("nvbandwidth-json", "g11", "gpu", {"device": "0", "gpu_driver": "560.35.03"}),
+        ("cuda-bandwidth", None, "gpu", {"device": "1"}),
+        ("gpu-burn", None, "gpu", {"device": "0", "gpu_temperature": "66"}),
+        ("dcgm-json", None, "gpu", {"device": "0"}),
+        ("superbench", "g11", "gpu", {"device": "0"}),
+        ("likwid-bench", None, "memory", {"socket": "1"}),
+        ("iperf3", None, "network", {"peer": "n02"}),
+        ("gromacs", None, "application", {"host": "n01"}),
+    ],
+)
+def test_a_result_has_its_host_its_part_and_its_resource(name, node, resource, context):
+    first = rows(OUTPUTS[name])[0]
+    assert (first.node, first.resource) == (node, resource)
+    assert context.items() <= first.context.items()
+
+
+@pytest.mark.parametrize(
+    ("cells", "operation"),
+    [
+        ("sum -1 9.0 8.00 8.00 0 9.0 8.00 8.00 0", "allreduce"),
+        ("sum -1 9.0 8.00 4.00 0 9.0 8.00 4.00 0", "reduce-scatter"),
+        ("none -1 9.0 8.00 4.00 0 9.0 8.00 4.00 0", "allgather"),
+        ("none -1 9.0 8.00 4.00 0 9.0 8.00 4.00 N/A", "alltoall"),
+        ("sum -1 9.0 8.00 8.00 0 9.0 8.00 8.00 N/A", "sendrecv"),
+        ("none 0 9.0 8.00 8.00 0 9.0 8.00 8.00 0", "bcast"),
+        ("sum 0 9.0 8.00 8.00 0 9.0 8.00 8.00 0", "reduce"),
+    ],
+)
+def test_nccls_operation_shows_in_its_columns_where_it_is_not_named(cells, operation):
+    head = output("nccl").partition("\n")[2].partition("           8 ")[0]
+    assert rows(f"{head}65536 16384 float {cells}\n")[0].tags["operation"] == operation
+
+
+def test_perftests_gigabit_is_decimal():
+    assert values(output("perftest").replace("MB/sec", "Gb/sec"))[0] == 20000e9 / 8
+
+
+def test_amds_mixed_precision_table_is_not_hpl():
+    assert {one.benchmark for one in rows(output("hpl").replace("HPL_", "HPLMXP_"))[:2]} == {
+        "hpl-mxp"
+    }
+
+
+def test_superbench_says_what_it_has_no_unit_for():
+    reading = parsed(output("superbench").replace("mem-bw/d2h_bw", "new-test/speed"))
+    assert (reading.count, reading.warnings[0][-8:]) == (6, "new-test")
 
 
 def test_fio_status_reports_count_once():

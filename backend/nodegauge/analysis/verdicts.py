@@ -11,6 +11,7 @@ import polars as pl
 from nodegauge.analysis.detectors.busy_node import SMALLEST_LOSS
 from nodegauge.analysis.detectors.slow_node.across_series import MISSED
 from nodegauge.analysis.drains import HOLDS, MORE
+from nodegauge.analysis.failed_checks import standing_failures
 from nodegauge.analysis.faults import Fault
 from nodegauge.analysis.findings import Conclusion
 from nodegauge.analysis.observations.results import DAY
@@ -64,6 +65,7 @@ def drain_reason(series: Series, call: Call) -> str:
 def decide(conclusion: Conclusion, present: Present, setting: Setting) -> list[Verdict]:
     """In the order of the nodes' names. Staleness is left to `Verdict.at`."""
     records = _records(conclusion, present, setting)
+    failed_checks = standing_failures(conclusion, present.newest, setting)
     touching = _touching(conclusion, present, setting.policy)
     verdicts = []
     for node in sorted({*present.nodes, *records, *conclusion.drains}, key=natural_order):
@@ -84,11 +86,16 @@ def decide(conclusion: Conclusion, present: Present, setting: Setting) -> list[V
                 verdict, verdict="watch", since=finding.since, reason=finding.summary, retest=retest
             )
             verdict = replace(verdict, diagnosis=finding.diagnosis)
+        if failure := failed_checks.get(node):
+            also = f" {verdict.reason}" * (verdict.verdict == "watch")
+            verdict = replace(verdict, verdict="watch", since=failure.since)
+            verdict = replace(verdict, reason=failure.reason + also)
         if drain := conclusion.drains.get(node):
             since = verdict.since or instant(drain[1].since)
             reason = drain_reason(*drain)
             if verdict.diagnosis:
                 reason += f" Diagnosis: {DIAGNOSES[verdict.diagnosis]}."
+            reason += f" {failure.reason}" if failure else ""
             verdict = replace(verdict, verdict="drain", since=since, reason=reason, retest=False)
         verdicts.append(verdict if verdict.verdict == "good" else replace(verdict, good_until=None))
     return verdicts
@@ -145,6 +152,7 @@ def _records(
     tests = pl.Series([f"{series.benchmark} {series.metric}" for series in conclusion.series])
     replaced = {node: max(times) for node, times in setting.replaced.items()}
     since = pl.col("node").replace_strict(replaced, default=None, return_dtype=pl.Float64)
+    checks = [at for at, series in enumerate(conclusion.series) if series.quantity == "check"]
     is_dated = rows["measured"].count() > 0
     has_peers = pl.col("peers").fill_null(1) > 0
     rows = rows.with_columns(
@@ -197,7 +205,7 @@ def _records(
             (until.filter("usable").max() < newest).alias("stale"),
             pl.max("measured"),
             pl.col("first").filter("usable").min(),
-            pl.col("failed").filter(latest).max(),
+            pl.col("failed").filter(latest & ~pl.col("series").is_in(checks)).max(),
             pl.col("busy").filter(busy).max(),
             pl.col("run").filter(busy).max(),
             pl.col("busy_loss", "busy_since").filter(busy).min(),

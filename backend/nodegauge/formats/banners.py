@@ -1,91 +1,83 @@
-"""What schedulers and job scripts print around a benchmark: the date, the job and its nodes."""
+"""What schedulers and job scripts print around a benchmark: the date, the job and its size."""
 
-import bisect
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from functools import cached_property
+from itertools import pairwise
 
-from nodegauge.formats.clock import written_time
-from nodegauge.formats.run import short_host
-from nodegauge.formats.section import Section
-from nodegauge.formats.speakers import Speaker
+from nodegauge.formats.clock import UNZONED, printed_time
+from nodegauge.formats.facts import Facts, Layout
 
-_DATE = (
+DATE = (
     r"[A-Z][a-z]{2},? (?:[A-Z][a-z]{2} \d\d?|\d\d? [A-Z][a-z]{2})(?: \d{4})? "
     r"\d\d:\d\d:\d\d(?: [AP]M)?(?: [A-Z]{2,5}| [-+]\d{2,4})?(?: \d{4})?"
     r"|\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:Z| ?[-+]\d\d:?\d\d)?|1\d{9}"
 )
-_STARTED = (
-    rf"^(?:[#=* -]{{0,8}}(?i:(?:job )?(?:start|date|beg[ai]n))[A-Za-z ]{{0,24}}:? ?)?({_DATE})$"
+LEAD = r"^[#=*+> -]{0,40}"
+_STARTED = rf"^(?:{LEAD[1:]}(?i:(?:job )?(?:start|date|beg[ai]n))[A-Za-z ]{{0,24}}:? ?)?({DATE})$"
+_JOB = rf"(?i){LEAD}(?:slurm_|pbs_|lsb_)?job[ _]?id ?[:=] ?(\d[\w.\[\]-]{{0,60}})$"
+_PARTITION = rf"(?i){LEAD}(?:slurm_(?:job_)?|job )?partition ?[:=] ?([a-z][\w.-]{{0,60}})$"
+_COUNT = rf"{LEAD}(?i:(?:total |number of |num[ _]?|n)?(?:%s)|%s) ?[:=] ?<I>$"
+# A command that the script echoed.
+_LAUNCH = r"^(?:.{0,80}[ /$])?(?:srun|mpirun|mpiexec|aprun|jsrun)(?: \S{1,200}){0,20}? (?:%s)<I>"
+_RANKS = "|".join(
+    (
+        _COUNT % ("(?:mpi )?(?:processes|ranks|tasks)", "slurm_n(?:tasks|procs)|pbs_np"),
+        _LAUNCH % "--?np? ?|--ntasks[ =]",
+    )
 )
-_JOB = r"(?i)^[#* ]{0,8}(?:slurm_|pbs_|lsb_)?job[ _]?id ?[:=] ?(\d[\w.\[\]-]{0,60})$"
-_NODES = (
-    r"(?i)^[#* ]{0,8}(?:(?:slurm_(?:job_)?)?node ?list|hosts allocated) ?[:=] ?"
-    r"([a-z][\w.,\[\]-]{0,2000})$"
-)
-_HOST = (
-    r"(?i)^[#* ]{0,8}(?:(?:hostname|host|node|slurmd_nodename) ?[:=] ?"
-    r"|running on(?: host| node)?:? )([a-z][\w.-]{0,100})$|^Linux ([a-z][\w.-]{0,100}) \d\.\d"
-)
-# The output of `hostname`, which has a number and nothing else to tell it from a label.
-_LABELS = (
-    "run|test|iter|step|trial|case|avx|sve|omp|np|gcc|icc|intel|cuda|fp|x86"
-    "|ddr|hbm|snc|nps|numa|socket|threads"
-)
-_NAME = (
-    rf"(?!(?:{_LABELS})[_-]?\d*\b)"
-    r"[a-z][a-z-]{0,30}\d[a-z\d-]{0,30}(?:\.[a-z][\w-]{0,62}){0,6}(?<!\.txt|\.out|\.log|\.exe)"
-)
-_BARE_HOSTS = rf"^((?:{_NAME}\n)+)"
-# So it counts only where it opens the file, stands beside a date, or is dshbak's heading.
-_SURELY_A_HOST = (
-    rf"\A\n*{_NAME}$|^{_NAME}\n(?:{_DATE})$|^(?:{_DATE})\n{_NAME}$"
-    rf"|^-{{15,16}}\n{_NAME}\n-{{15,16}}$"
+_NODES = "|".join(
+    (
+        _COUNT % ("nodes", "slurm_(?:nnodes|job_num_nodes)|pbs_num_nodes"),
+        _LAUNCH.replace("|mpirun|mpiexec|aprun|jsrun", "") % "-N ?|--nodes[ =]",
+    )
 )
 
 
 class Banners:
-    """For a run, the latest of each fact that was printed above it."""
+    """For the run on a line, each fact that was printed for it."""
 
-    def __init__(self, speaker: Speaker, around: "Banners | None" = None) -> None:
-        self._speaker, self._around = speaker, around
-        self._facts: dict[str, list[tuple[int, str]]] = {}
-
-    def _above(self, pattern: str, line: int) -> str | None:
-        if pattern not in self._facts:
-            self._facts[pattern] = [
-                (self._speaker.lines[part.line - 1], part.word(pattern) or "")
-                for part in Section(self._speaker.text).split(pattern)
-            ]
-        facts = self._facts[pattern]
-        if index := bisect.bisect_right(facts, line, key=lambda fact: fact[0]):
-            return facts[index - 1][1]
-        return self._around._above(pattern, line) if self._around else None
-
-    def time(self, line: int) -> datetime | None:
-        text = self._above(_STARTED, line)
-        if text and text.isdigit():
-            return datetime.fromtimestamp(int(text), UTC)
-        return written_time(text)
-
-    def job(self, line: int) -> str | None:
-        return self._above(_JOB, line)
-
-    def node(self, line: int, one_node: bool) -> str | None:
-        nodes = self._above(_NODES, line)
-        if not one_node:
-            return nodes
-        if nodes and ("[" in nodes or "," in nodes):
-            return None  # it ran on one of these, and the script's own host need not be that one
-        host = nodes or self._above(_HOST, line) or self._bare_host(line)
-        return short_host(host) if host else None
-
-    def _bare_host(self, line: int) -> str | None:
-        if not self._prints_hostname:
-            return None
-        # Several in a row are all of a job's nodes.
-        names = set((self._above(_BARE_HOSTS, line) or "").split())
-        return names.pop() if len(names) == 1 else None
+    def __init__(self, layout: Layout, around: "Banners | None" = None) -> None:
+        self.layout, self._around = layout, around
+        self._facts: dict[str, Facts] = {}
 
     @cached_property
-    def _prints_hostname(self) -> bool:
-        return bool(Section(self._speaker.text).find(_SURELY_A_HOST))
+    def borders(self) -> list[int]:
+        """Where a job ends: at its epilogue, or at the last run before another job's id."""
+        layout = self.layout
+        jobs = layout.placed(layout.found(_JOB))
+        starts = [job.line for job in jobs[:1]]
+        starts += [job.line for last, job in pairwise(jobs) if job.text != last.text]
+        ends = [line for start in starts for line in layout.runs_before(start)]
+        return sorted({line + 1 for line in ends} | set(layout.epilogues))
+
+    def _said(self, pattern: str, line: int) -> str | None:
+        if pattern not in self._facts:
+            facts = self.layout.placed(self.layout.found(pattern))
+            self._facts[pattern] = Facts(facts, self.borders if facts else ())
+        if fact := self._facts[pattern].of(line):
+            return fact.text
+        return self._around._said(pattern, line) if self._around else None
+
+    def time(self, line: int) -> datetime | None:
+        text = self._said(_STARTED, line)
+        if text and text.isdigit():
+            return datetime.fromtimestamp(int(text), UTC)
+        return printed_time(text)
+
+    def zone(self, line: int) -> tzinfo | None:
+        """The zone of the clock that `date` read, which is that of the programs' local times."""
+        text = self._said(_STARTED, line) or ""
+        time = None if text.isdigit() or text.endswith("Z") else printed_time(text)
+        return time.tzinfo if time and time.tzinfo is not UNZONED else None
+
+    def job(self, line: int) -> str | None:
+        return self._said(_JOB, line)
+
+    def partition(self, line: int) -> str | None:
+        return self._said(_PARTITION, line)
+
+    def ranks(self, line: int) -> str | None:
+        return self._said(_RANKS, line)
+
+    def nodes(self, line: int) -> str | None:
+        return self._said(_NODES, line)

@@ -87,6 +87,7 @@ class _Reader:
     wanted: str | None = None
     depth: int = 0
     time: datetime | None = None  # of a wrapped command: it has a zone, and the output's may not
+    only_checks: bool = False  # a command that failed gives no result, but may say what was wrong
 
     def asking_for(self, name: str | None) -> "_Reader":
         wanted = (name or "").strip().lower()
@@ -166,7 +167,8 @@ class _Reader:
         found = False
         for name, run in runs:
             found, run.time = True, self.time or run.time
-            self.reading.add_run(name, run)
+            if run.failed_check or not self.only_checks:
+                self.reading.add_run(name, run)
         return found
 
     def _read_result_file(self, result: result_file.ResultFile) -> None:
@@ -177,6 +179,7 @@ class _Reader:
             timed.add("wall_time", command.seconds, "s")
             if command.exit_status != 0:
                 timed.failure = f"the command ended with exit status {command.exit_status}"
+                replace(self._deeper(), only_checks=True)._read_wrapped(command, result)
             elif not self._deeper()._read_wrapped(command, result):
                 timed.failure = "its output shows that it failed"
             self.reading.add_run("nodegauge", timed)
@@ -184,7 +187,8 @@ class _Reader:
     def _read_wrapped(self, command: result_file.Command, result: result_file.ResultFile) -> bool:
         """Read a command's output in the collector's circumstances. False if it only failed."""
         reading, scope = self.reading, result.run("")
-        outer, count, failed = reading.defaults, reading.count, reading.failed_runs
+        outer, failed = reading.defaults, reading.failed_runs
+        results = reading.count - reading.failed_checks
         scope.node = reading.node(scope.node or "")
         reading.defaults = outer.under(scope)
         try:
@@ -192,13 +196,14 @@ class _Reader:
                 reader = replace(self.asking_for(command.format or self.wanted), time=scope.time)
                 reader = replace(reader, wanted=None) if reader.wanted == "nodegauge" else reader
                 try:
-                    reader.read(Content.of(command.output.encode(errors="replace")))
+                    content = Content.of(command.output.encode(errors="replace"))
+                    (reader._read_job_output if self.only_checks else reader.read)(content)
                 except Unrecognized:
                     if reader.wanted:
                         raise
         finally:
             reading.defaults = outer
-        return reading.count > count or reading.failed_runs == failed
+        return reading.count - reading.failed_checks > results or reading.failed_runs == failed
 
     def _unrecognized(self, content: Content) -> Unrecognized:
         if not content.opening.strip():

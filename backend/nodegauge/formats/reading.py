@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 
@@ -12,7 +12,7 @@ import polars as pl
 
 from nodegauge.formats import names
 from nodegauge.formats.run import Figure, Run
-from nodegauge.model import limits, times, traits, units
+from nodegauge.model import hostlist, limits, times, traits, units
 from nodegauge.model.batch_job import JOBS_PER_UPLOAD, JOBS_SCHEMA, NODES_OF_JOBS, each_once
 from nodegauge.model.errors import Refused, quoted
 from nodegauge.model.measurement import SERIES_COLUMNS, TABLE_SCHEMA, Hints, keys_text
@@ -111,6 +111,7 @@ class Reading:
         self.defaults = Defaults.of(hints)
         self.formats: Counter[str] = Counter()  # with the measurements of each
         self.failed_runs = 0
+        self.failed_checks = 0  # each is kept as a measurement, though it is no result
         self.archived_files = 0
         self.compresses = True
         self.count = 0
@@ -220,11 +221,15 @@ class Reading:
         name = run.keys.get("program", run.benchmark)
         for remark in run.remarks:
             self.warn(where + remark)
-        if run.failure:
+        if run.failed_check or run.failure:
             self.failed_runs += 1
-            self.warn(f"{where}{name} gave no result: {run.failure}")
-            return
-        if run.cut_off:
+            self.warn(f"{where}{name} gave no result: {run.failed_check or run.failure}")
+            node = run.node or self.defaults.node
+            if not (run.failed_check and node) or hostlist.is_many(node):
+                return
+            run = _as_evidence(run, run.failed_check)
+            self.failed_checks += 1
+        elif run.cut_off:
             rest = "what is whole was kept" if run.figures else "it gave no result"
             self.warn(f"{where}this run of {name} is cut off; {rest}")
         try:
@@ -308,6 +313,14 @@ class Reading:
             warnings.append(f"and {self._unshown:,} more warnings")
         commonest = self.formats.most_common(1)[0][0]
         return Parsed(commonest, self.count, warnings, self._parts, self.archived_files > 1, jobs)
+
+
+def _as_evidence(run: Run, reason: str) -> Run:
+    """What stays of a run that failed its check: that it did, on which node, and when."""
+    context = {key: value for key, value in run.keys.items() if spell_key(key)[1]}
+    said = "".join(c for c in reason if c.isprintable())[: limits.VALUE_CHARACTERS]
+    figures = [Figure(traits.FAILED_CHECK, 1, "1")]
+    return replace(run, keys=context | {"context.failed": said}, figures=figures)
 
 
 def check_count(count: int) -> None:

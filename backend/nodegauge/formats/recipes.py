@@ -14,7 +14,7 @@ from typing import Annotated
 import polars as pl
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from nodegauge.formats.clock import written_time
+from nodegauge.formats.clock import printed_time
 from nodegauge.formats.content import Content
 from nodegauge.formats.run import Figure, Run, short_host
 from nodegauge.formats.section import Program, Section, number
@@ -107,7 +107,7 @@ class Recipe(_Strict):
         for run, _, groups in matches(self.node):
             run.node = run.node or short_host(_first(groups))
         for run, _, groups in matches(self.time):
-            run.time = run.time or written_time(_first(groups))
+            run.time = run.time or printed_time(_first(groups))
         for key, pattern in self.tags.items():
             for run, _, groups in matches(pattern):
                 run.keys.setdefault(key, _first(groups))

@@ -115,10 +115,15 @@ class ResultFile(_Scope):
     def kernel_runs(self) -> Iterator[Run]:
         # A kernel that gave nothing leaves no measurement, so the others' context tells of it.
         failed = ", ".join(sorted({k.name for k in self.kernels if k.status in _FAILURES}))
+        gave_any = any(k.measurements for k in self.kernels if k.status != "failed")
         for kernel in self.kernels:
             if kernel.status != "ok":
                 reason = f": {kernel.reason}" if kernel.reason else ""
                 yield Run(kernel.name, remarks=[f"{kernel.name} {_said(kernel.status)}{reason}"])
+            if kernel.status == "failed" and not gave_any:
+                run = self.run(kernel.name)
+                run.failed_check, run.resource = kernel.reason or "it failed", kernel.resource
+                yield run
             # A wrong answer voids a kernel's figures; running out of time leaves whole ones true.
             if kernel.status != "failed":
                 for run in self._runs_of(kernel):

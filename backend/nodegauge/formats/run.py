@@ -1,5 +1,6 @@
 """What a format makes of one run of a benchmark, before units and spellings are made one."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -8,6 +9,8 @@ from nodegauge.model.units import Better
 
 # Tags and context as written (`context.NAME`). A value of None is an absent key.
 Keys = dict[str, object]
+# What a machine calls itself, and what Docker calls a container.
+_NO_NODE = re.compile(r"localhost\b|127\.|[0-9a-f]{12}$")
 
 
 @dataclass(slots=True)
@@ -27,7 +30,11 @@ class Figure:
 
 @dataclass(slots=True)
 class Run:
-    """One run. With a `failure` it gives no measurement, only a warning."""
+    """One run. With a `failure` it gives no measurement, only a warning.
+
+    A `failed_check` is a failure that the program found in its own answers. It counts against the
+    node, where a crash or a missing file may be anybody's fault.
+    """
 
     benchmark: str
     line: int | None = None
@@ -40,6 +47,10 @@ class Run:
     cut_off: bool = False
     remarks: list[str] = field(default_factory=list)
     resource: Resource | None = None
+    failed_check: str | None = None
+    one_node: bool = False  # it cannot have spanned nodes, though its program can
+    remote: bool = False  # it was started on other nodes, so nothing around it names them
+    unsized: bool = False  # its figures depend on the size of the job, which it does not print
 
     def tag(self, **tags: object) -> None:
         self.keys |= {key: value for key, value in tags.items() if value is not None}
@@ -52,11 +63,16 @@ class Run:
         if value is not None and value > 0:
             self.figures.append(Figure(metric, value, unit, tags))
 
+    def talked_to(self, host: str | None) -> None:
+        """Note the other end. An address is no node's name, and `cn01-ib0` is a port of cn01."""
+        if host and re.match(r"[A-Za-z][\w.-]*$", host) and not _NO_NODE.match(host):
+            self.tag(peer=re.sub(r"-(?:ib|opa|hsn|eth)\d?$", "", short_host(host)))
+
     def ran_on(self, host: str | None, *, alone: bool) -> None:
         """Note the first rank's host. It is the node only if the run had no other."""
-        name = short_host(host) if host else None
+        name = short_host(host) if host and not _NO_NODE.match(host) else None
         if alone:
-            self.node = name
+            self.node, self.one_node = name, True
         else:
             self.note(host=name)
 

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
 
-from nodegauge.formats.clock import written_time
+from nodegauge.formats.clock import printed_time
 from nodegauge.formats.run import Run
 from nodegauge.model.traits import Resource
 
@@ -58,7 +58,12 @@ class Section:
         return int(word) if word else None
 
     def time(self, pattern: str) -> datetime | None:
-        return written_time(self.word(pattern))
+        return printed_time(self.word(pattern))
+
+    def line_of(self, pattern: str) -> int:
+        """Where the first match stands. What is printed above a run's line is its banner."""
+        match = self.find(pattern)
+        return self.line + (self.text.count("\n", 0, match.start()) if match else 0)
 
     def quote(self, pattern: str) -> str | None:
         """The whole line of the first match, to give as the reason of a failure."""

@@ -16,13 +16,15 @@ from nodegauge.model.tags import size_in_bytes
 from nodegauge.model.units import Better, direction
 
 Resource = Literal["processor", "memory", "gpu", "network", "storage", "application"]
-Quantity = Literal["speed", "tail", "jitter", "sensor"]
+Quantity = Literal["speed", "tail", "jitter", "sensor", "check"]
 
 CHOICES: dict[str, tuple[str, ...]] = {
     "better": get_args(Better),
     "resource": get_args(Resource),
     "quantity": get_args(Quantity),
 }
+# The metric of the quantity `check`: 1 for a run that failed its own validation. It is no result.
+FAILED_CHECK = "failed_check"
 # A sensor's unit, and the name of a table's column that holds the same.
 SENSORS = {"degC": "temperature", "W": "power", "Hz": "frequency"}
 # No processor cache is larger, so a smaller working set never reaches memory.
@@ -121,13 +123,15 @@ def _better(metric: str, unit: str) -> Better:
         return told
     if unit in ("W", "degC", "B", "flop"):
         return "neither"
-    if _words(metric) & _MORE_IS_WORSE:
+    if _words(metric) & _MORE_IS_WORSE or metric == FAILED_CHECK:
         return "lower"
     return "higher" if _words(metric) & _MORE_IS_BETTER else "neither"
 
 
 def _quantity(benchmark: str, metric: str, unit: str, better: Better) -> Quantity:
     words = _words(metric)
+    if metric == FAILED_CHECK:
+        return "check"
     if unit in SENSORS or words & {"conflict", "conflicts"}:
         return "sensor"
     if unit == "1" and better == "lower" and (words | _words(benchmark)) & _JITTER:

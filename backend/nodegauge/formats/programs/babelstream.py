@@ -17,15 +17,15 @@ def read(output: Section) -> Iterator[Run]:
         above, tables = launch.until(_HEADER), list(launch.split(_HEADER))
         settings = _described(launch)
         for table in tables:
-            run = replace(settings, keys=dict(settings.keys), figures=[])
+            run = replace(settings, line=table.line, keys=dict(settings.keys), figures=[])
             # The verdict goes to standard error, so beside a lone table it may stand anywhere.
-            run.failure = (launch if len(tables) == 1 else above).quote(_FAILED)
+            run.failed_check = (launch if len(tables) == 1 else above).quote(_FAILED)
             (_read_csv if table.text.startswith("function,") else _read_text)(table, run)
             above = table
             if run.figures or table is tables[-1]:
                 yield run
         if not tables and launch.find(_BANNER):
-            yield replace(settings, failure=launch.quote(_FAILED), cut_off=True)
+            yield replace(settings, failed_check=launch.quote(_FAILED), cut_off=True)
 
 
 def _described(launch: Section) -> Run:

@@ -66,6 +66,13 @@ def _is_progress(closing: _Closing, following: _Closing | None) -> bool:
     return closing.seconds % 1 < 0.1 and closing.size <= following.size and 0 < step < 1.1
 
 
+def _io_mode(command: str) -> str | None:
+    flags = ",".join(re.findall(r"\b(?:[io]flag|conv)=(\S+)", command)).split(",")
+    synced = {"sync", "dsync"} & set(",".join(re.findall(r"oflag=(\S+)", command)).split(","))
+    flushed = {"fsync", "fdatasync"} & set(flags)
+    return "direct" if "direct" in flags else "sync" if synced else "flushed" if flushed else None
+
+
 def _run(closing: _Closing, command: str) -> Run:
     run = Run("file-io", closing.line, failure=closing.above.word(_ERROR))
     size, seconds = closing.size, closing.seconds
@@ -77,7 +84,7 @@ def _run(closing: _Closing, command: str) -> Run:
     metric = "bandwidth" if writes == reads else "write" if writes else "read"
     run.add(metric, size / seconds, "B/s")
     run.add("time", seconds, "s")
-    run.tag(file_size=size, io_mode="direct" if "flag=direct" in command else None)
+    run.tag(file_size=size, io_mode=_io_mode(command))
     whole, partial = closing.records or (0, 0)
     if whole and not partial and size % whole == 0:
         run.tag(block_size=size // whole)

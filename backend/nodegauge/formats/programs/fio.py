@@ -3,15 +3,16 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
 
-from nodegauge.formats.clock import written_time
+from nodegauge.formats.clock import printed_time
 from nodegauge.formats.documents import Field, document
 from nodegauge.formats.run import Keys, Run
 from nodegauge.formats.section import Program, Section, number
 
 _JSON = r'^\{\s{0,3}"(?:fio version|client_stats|disk_util)"'
-_PLAN = r"^(.{1,200}?): \(g=\d+\): rw=(\w+), bs=(?:\(R\) )?([\d.]+\w*)-.*"
+_PLAN = r"^(?:<[\w.-]{1,100}> )?(.{1,200}?): \(g=\d+\): rw=(\w+), bs=(?:\(R\) )?([\d.]+\w*)-.*"
 _JOB = r"^(.{1,200}?): \(groupid=\d+, jobs=<I>\): err= ?(\d+)(.*)"
 _DIRECTION = r"^(read|write|trim|mixed) ?: (?:IOPS|io)="
 _RATE = r"<N> ?(\w{0,2}(?:B|bit)/s)( \([\d.]+\wi)?"
@@ -19,6 +20,9 @@ _SIDES = ("read", "write", "trim", "mixed")
 _TERSE = r"^([345]);fio-([^;\n]{1,60});([^;\n]{0,200});\d+;(\d+);(.*)"
 # The cells of one direction, by the version of terse output. Reads come first, then writes.
 _TERSE_CELLS = {"3": 41, "4": 41, "5": 47}
+_SERVER = r"^hostname=([\w.-]+), be=|^<([\w.-]{1,100})> "
+_ALL_CLIENTS = "All clients"
+_WRONG_DATA = ("84", "92")  # EILSEQ on Linux and macOS, which a failed verify gives
 _PREFIXES = {"": 0, "k": 1, "m": 2}
 
 
@@ -46,9 +50,14 @@ def _terse_job(row: re.Match[str], line: int) -> Run:
         run.add(f"{name}_latency", number(side[34]), "us")
         percentiles = dict(cell.partition("%=")[::2] for cell in side[12:32])
         run.add(f"{name}_latency_p99", number(percentiles.get("99.000000")), "us")
-    if row[4].strip("0"):
-        run.failure = f"the job {row[3]} ended with error {row[4]}"
+    _ended(run, row[3], row[4])
     return run
+
+
+def _ended(run: Run, job: str | None, error: str, detail: str = "") -> None:
+    if error.strip("0"):
+        run.failure = f"the job {job} ended with error {error}{detail[:120]}"
+        run.failed_check = run.failure if error in _WRONG_DATA else None
 
 
 def _reported(output: Section) -> Iterator[Run]:
@@ -64,10 +73,24 @@ def _reported(output: Section) -> Iterator[Run]:
             reports.pop()
         reports.append((report, part.line))
     # --output-format=normal,json says everything twice.
-    in_json = {written_time(report["time"].text) for report, _ in reports} - {None}
-    yield from (run for run in _from_text(output) if run.time not in in_json)
+    in_json = {printed_time(report["time"].text) for report, _ in reports} - {None}
+    servers = {match[1] or match[2] for match in output.each(_SERVER)}
+    for run in _from_text(output):
+        # With --client even a report in JSON has the plans of its jobs above it.
+        if run.time not in in_json and (run.figures or run.failure or not (servers and reports)):
+            _of_servers(run, servers)
+            yield run
     for report, line in reports:
         yield from _from_json(report, line)
+
+
+def _of_servers(run: Run, servers: set[str]) -> None:
+    """The text of --client does not say which server's report is which."""
+    run.remote = bool(servers)
+    if len(servers) == 1:
+        run.ran_on(next(iter(servers)), alone=True)
+    elif servers and run.figures:
+        run.remarks.append("this run of fio has no node: only --output-format=json names it")
 
 
 def _continues(report: Field, earlier: Field) -> bool:
@@ -88,7 +111,14 @@ def _from_text(output: Section) -> Iterator[Run]:
     groups: dict[str | None, list[Run]] = defaultdict(list)
     version = waiting = None
     launch = 0
+    direct, above = False, output.until(_PLAN)
     for part in output.split(rf"{_PLAN}|{_JOB}|^Run status group \d+|^fio[- ]\d\S*$"):
+        # The text does not say whether it bypassed the cache; an echoed command or job file may.
+        if said := [*above.each(r"\bdirect=([01])\b|^(?:.{0,80}[ /])?fio(?= --?\w)")]:
+            direct = said[-1][1] == "1"
+        above = part
+        if part.text.startswith(_ALL_CLIENTS):
+            continue
         if plan := part.find(_PLAN):
             launch = waiting = waiting or part.line
             plans[plan[1]] = {
@@ -96,6 +126,7 @@ def _from_text(output: Section) -> Iterator[Run]:
                 "block_size": plan[3],
                 "io_engine": part.word(r"ioengine=([\w.-]+)"),
                 "io_depth": part.count(r"iodepth=<I>"),
+                "io_mode": "direct" if direct else None,
             }
         elif job := part.find(_JOB):
             process = part.word(r"\A.*?: pid=(\d+)") or part.line
@@ -115,10 +146,9 @@ def _from_text(output: Section) -> Iterator[Run]:
 
 
 def _text_job(part: Section, job: re.Match[str]) -> Run:
-    run = Run("file-io", part.line, time=written_time(job[4].rpartition(": ")[2]))
+    run = Run("file-io", part.line, time=printed_time(job[4].rpartition(": ")[2]))
     run.tag(workload=job[1], threads=job[2])
-    if job[3].strip("0"):
-        run.failure = f"the job {job[1]} ended with error {job[3]}{job[4][:120]}"
+    _ended(run, job[1], job[3], job[4])
     for side in part.split(_DIRECTION):
         name = side.word(_DIRECTION) or ""
         if rate := side.find(rf"\A.*?(?:bw|BW)={_RATE}"):
@@ -156,14 +186,16 @@ def _from_json(report: Field, line: int) -> Iterator[Run]:
     time = datetime.fromtimestamp(seconds, UTC) if seconds and 0 < seconds < 2**32 else None
     groups: dict[object, list[Run]] = defaultdict(list)
     for job in (*report["jobs"], *report["client_stats"]):
+        if job["jobname"].text == _ALL_CLIENTS:  # their sum, under the last one's name
+            continue
         run = _json_job(job, report["global options"], line)
-        run.time = time or written_time(report["time"].text)
+        run.time = time or printed_time(report["time"].text)
         run.note(version=(report["fio version"].text or "").removeprefix("fio-"))
         groups[job["groupid"].text, run.node, run.keys.get("workload")].append(run)
         yield run
     for jobs in groups.values():
         if len(jobs) > 1 and not any(job.failure for job in jobs):
-            total = Run("file-io", line, None, jobs[0].node, jobs[0].time, dict(jobs[0].keys))
+            total = replace(jobs[0], keys=dict(jobs[0].keys), figures=[], remarks=[])
             total.tag(threads=len(jobs))
             for side in ("read", "write"):
                 rates = [f.value for job in jobs for f in job.figures if f.metric == side]
@@ -176,7 +208,10 @@ def _json_job(job: Field, defaults: Field, line: int) -> Run:
         values = (scope[name].text for scope in (job["job options"], defaults) for name in names)
         return next(filter(None, values), None)
 
-    run = Run("file-io", line, node=job["hostname"].text)
+    run = Run("file-io", line, remote=bool(job["hostname"]))
+    run.ran_on(job["hostname"].text, alone=True)
+    direct = option("direct") in ("1", "true") or option("buffered") == "0"
+    synced = option("sync") in ("1", "sync", "dsync")
     run.tag(
         workload=job["jobname"].text,
         pattern=option("rw", "readwrite"),
@@ -184,6 +219,7 @@ def _json_job(job: Field, defaults: Field, line: int) -> Run:
         io_engine=option("ioengine"),
         io_depth=option("iodepth"),
         threads=option("numjobs"),
+        io_mode="direct" if direct else "sync" if synced else None,
     )
     for name in _SIDES:
         side = job[name]
@@ -194,7 +230,7 @@ def _json_job(job: Field, defaults: Field, line: int) -> Run:
             tail = side["clat" + suffix]["percentile"]
             run.add(f"{name}_latency_p99", (tail["99.000000"] or tail["99.00"]).number, unit)
     if job["error"].number:
-        run.failure = f"the job {job['jobname'].text} ended with error {job['error'].text}"
+        _ended(run, job["jobname"].text, job["error"].text or "")
     elif not run.figures:
         run.failure = f"the job {job['jobname'].text} moved no data"
     return run

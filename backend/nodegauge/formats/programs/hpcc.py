@@ -97,7 +97,7 @@ def _described(launch: Section, ranks: int | None) -> Run:
 def _from_summary(launch: Section) -> Run:
     run = _described(launch, launch.count(r"^CommWorldProcs=<I>"))
     if launch.find(r"^Success=0"):
-        run.failure = "its summary says Success=0"
+        run.failed_check = "its summary says Success=0"
     run.tag(threads=launch.count(r"^omp_get_num_threads=<I>") or None)
     for line in launch.each(r"^(\w+)=<N>\n"):
         if line[1] in _FIGURES:
@@ -113,7 +113,7 @@ def _from_sections(launch: Section) -> Run:
         name = section.word(_SECTION)
         if not section.find(r"^End of \w+ section"):
             continue
-        run.failure = run.failure or section.quote(_SECTION_FAILED)
+        run.failed_check = run.failed_check or section.quote(_SECTION_FAILED)
         for metric, unit, home, pattern in _FIGURES.values():
             if home == name and pattern:
                 _add(run, metric, section.number(pattern), unit)

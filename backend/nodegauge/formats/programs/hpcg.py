@@ -12,6 +12,7 @@ _INVALID = r"result is ?[=:]? ?INVALID"
 _CONSOLE = r"^[fF]inal ?= ?<N> (?:GF|GFlop/s) \("
 _END = rf"{_RATING}|{_INVALID}|{_CONSOLE}"
 _GRID = r"^<I>x<I>x<I> {}|^{} domain: <I> x <I> x <I>"
+_BEGUN = r"^HPCG-Benchmark|^version=HPCG|Distributed Processes ?[=:]"
 _PARTS = "(DDOT|WAXPBY|SpMV|MG|SymGS|[tT]otal)"
 
 
@@ -25,27 +26,29 @@ def read(output: Section) -> Iterator[Run]:
         elif part.find(_END):
             run = _report(part)
             # The console's figures, or a rating that is printed twice, give way to the report.
-            if runs and (on_console or _same_rating(runs[-1], run)):
+            if runs and (on_console or _same_rating(runs[-1], run, part)):
                 earlier = runs.pop()
                 run = earlier if len(run.figures) == 1 and not on_console else run
             runs.append(run)
             on_console = False
-        elif part.find(r"^HPCG-Benchmark|^version=HPCG|Distributed Processes ?[=:]"):
-            runs.append(Run("hpcg", part.line, cut_off=True))
+        elif part.find(_BEGUN):
+            runs.append(Run("hpcg", part.line_of(_BEGUN), cut_off=True))
     if not runs and output.find(r"^(?:Call \[\d+\] (?:Scaled|Number)|WARNING: PERFORMING UNPRE)"):
         reason = "this is its iteration log; the result is in the file HPCG-Benchmark*.txt or .yaml"
         runs.append(Run("hpcg", output.line, failure=reason))
     yield from runs
 
 
-def _same_rating(first: Run, second: Run) -> bool:
+def _same_rating(first: Run, second: Run, between: Section) -> bool:
+    if between.find(_BEGUN) and first.keys.get("ranks"):
+        return False
     if not first.figures or not second.figures or min(len(first.figures), len(second.figures)) > 1:
         return False
     return abs(first.figures[0].value / second.figures[0].value - 1) < 1e-4
 
 
 def _report(part: Section) -> Run:
-    run = Run("hpcg", part.line, failure=part.quote(_INVALID))
+    run = Run("hpcg", part.line_of(_END), failed_check=part.quote(_INVALID))
     rating = part.word(_RATING) or ""
     # Where the file ends in the rating, only all six of its digits show that it is whole.
     if not part.text.endswith(rating) or len(rating) > 6:
@@ -64,11 +67,10 @@ def _report(part: Section) -> Run:
             run.add("bandwidth", figures.number(r"^Raw Total B/W ?[=:] ?<N>$"), "GB/s")
         elif block.text.startswith("Benchmark"):
             run.add("time", figures.number(r"^Total ?[=:] ?<N>$"), "s")
-    sizes = [part.word(rf"(?:^|Local Domain Dimensions::)n{axis} ?[=:] ?<I>") for axis in "xyz"]
     run.tag(
         ranks=part.count(r"Distributed Processes ?[=:] ?<I>"),
         threads=part.count(r"Threads per processes ?[=:] ?<I>"),
-        local_grid="x".join(filter(None, sizes)),
+        local_grid=_local_grid(part),
     )
     run.note(
         version=part.word(r"^(?:HPCG-Benchmark )?version ?[=:] ?(?:HPCG-Benchmark_)?(\d[\w.]*)")
@@ -76,8 +78,19 @@ def _report(part: Section) -> Run:
     return run
 
 
+def _local_grid(part: Section) -> str | None:
+    """NVIDIA's report lacks the third size. Its console has it, and so has the global grid."""
+    sizes = [part.count(rf"(?:^|Local Domain Dimensions::)n{axis} ?[=:] ?<I>") for axis in "xyz"]
+    if not all(sizes) and (shown := part.find(r"^\| Local Domain: <I>x<I>x<I>")):
+        return "x".join(shown.groups())
+    layers = part.count(r"npz ?[=:] ?<I>")
+    if not sizes[2] and layers and (whole := part.count(r"Global nz ?[=:] ?<I>")):
+        sizes[2] = whole // layers
+    return "x".join(str(size) for size in sizes if size)
+
+
 def _console(part: Section) -> Run:
-    run = Run("hpcg", part.line)
+    run = Run("hpcg", part.line_of(_END))
     run.add("flops", part.number(_CONSOLE), "Gflop/s")
     for row in part.each(rf"^{_PARTS} ?= ?<N> (?:GF|GFlop/s) \("):
         run.add(f"{row[1]}_flops", number(row[2]), "Gflop/s")

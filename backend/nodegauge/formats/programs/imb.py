@@ -10,6 +10,7 @@ from nodegauge.formats.section import Program, Section, number
 _BANNER = r"^# ?(?:Intel ?\(R\)|PALLAS) MPI Benchmarks?(?: Suite)? V?(\d[^,\n]{0,30})"
 _TEST = r"^# ?Benchmarking ([\w-]+)"
 _HEADER = r"^(?:Group )?#(?:bytes|repetitions|rep\.s) .*"
+_WRONG = r"^\d+: Error .{0,80}size ?= ?\d|^Process \d+: Got invalid buffer"
 _BENCHMARKS = {
     "pingpong": "pingpong",
     "pingping": "pingping",
@@ -74,9 +75,11 @@ def _tables(test: Section, megabyte: str) -> Iterator[Run]:
         mode = above.word(r"^# ?MODE: (\S+)")
         run.tag(ranks=ranks, groups=groups and groups[1], mode=mode and mode.lower())
         run.tag(threads=threads)
-        _read_rows(table.until(r"^# All processes"), run, megabyte)
+        failed = _read_rows(table.until(r"^# All processes"), run, megabyte)
         above = table
         yield run
+        if failed:
+            yield Run(run.benchmark, run.line, keys=dict(run.keys), failed_check=failed)
 
 
 def _named(name: str, line: int) -> Run:
@@ -96,7 +99,10 @@ def _metric(column: str, megabyte: str) -> tuple[str, str] | None:
     return ("message_rate", "1/s") if column == "Msg/sec" else None
 
 
-def _read_rows(table: Section, run: Run, megabyte: str) -> None:
+def _read_rows(table: Section, run: Run, megabyte: str) -> str | None:
+    """Each size is checked by itself. The first that failed ends the table, and is the answer."""
+    failed = table.quote(_WRONG)
+    table = table.until(_WRONG)
     columns = table.text[:1000].partition("\n")[0].split(" ")
     rows = table.sized_rows(len(columns)) if columns[0] == "#bytes" else table.rows(len(columns))
     for cells in rows:
@@ -104,7 +110,7 @@ def _read_rows(table: Section, run: Run, megabyte: str) -> None:
         if None in map(number, cells):
             continue
         if number(row.get("defects")):
-            run.failure = f"its check found defects: {' '.join(cells)}"
+            return failed or f"its check found defects: {' '.join(cells)}"
         keys = {"message_size": row.get("#bytes"), "context.group": row.get("Group")}
         for column, cell in row.items():
             if metric := _metric(column, megabyte):
@@ -113,6 +119,7 @@ def _read_rows(table: Section, run: Run, megabyte: str) -> None:
             break
     if skipped := table.find(r"^<I> (out-of-mem|time-out|int-overflow)"):
         run.remarks.append(f"this table has no result at {skipped[1]} bytes: {skipped[2]}")
+    return failed
 
 
 PROGRAM = Program(

@@ -10,7 +10,11 @@ _BANNER = r'^IOR-(\S+): MPI Coordinated Test|^\{\s{0,3}"Version": ?"(.{1,40}?)",
 _TEST = r'^(?:Options|Summary):$|"Options": ?\{'
 _OVERVIEW = r'^Summary of all tests|"summary": ?\['
 _OPTION = r'^([a-z][a-zA-Z ]{1,24}?) ?[=:] ?(.*)|"([a-z][a-zA-Z ]{1,24})": ?"?([^",\n]*)'
-_FAILED = r"incorrect data on (?:write|read)|data check error|Error comparing buffers"
+_FAILED = r"(?i)incorrect data on (?:write|read)|data check error|error comparing buf|FAILED comp"
+_DIRECT = (
+    r"""^"?Command line[^:\n]{0,8}: .*[ '](?:-B|--posix\.odirect|(?:-O ?)?useO_DIRECT=1)\b"""
+    r'|^"?useO_DIRECT"? ?[=:] ?1'
+)
 _CRASHED = r"^(?:ior )?ERROR\b|^\*\* error \*\*|MPI_ABORT"
 _BENCHMARKS = {"mpiio": "mpi-io", "hdf5": "hdf5"}
 # An iteration's columns, in text and CSV and in JSON. They change with the version.
@@ -32,13 +36,19 @@ def read(output: Section) -> Iterator[Run]:
         for test in tests:
             own = test.until(_OVERVIEW)
             run = _described(own, host)
-            run.time, run.failure = time, own.quote(_FAILED)
+            run.time, run.failed_check = time, own.quote(_FAILED)
             run.note(version=version)
+            if launch.find(_DIRECT):
+                run.tag(
+                    io_mode="-".join(filter(None, (str(run.keys.get("io_mode", "")), "direct")))
+                )
+            if not test.find(_TEST):
+                run.line = test.line_of(rf"{_BANNER}|^access[ ,]bw|^Max (?:Write|Read)")
             for access in ("write", "read"):
                 # The overview at the end lists all tests of a script together.
                 _add(run, access, own, test if len(tests) == 1 else own)
             crashed = own.quote(_CRASHED)
-            run.failure = run.failure or (None if run.figures else crashed)
+            run.failure = None if run.figures else crashed
             run.cut_off = not run.figures or bool(crashed) or is_open_json
             if run.figures or version:
                 yield run

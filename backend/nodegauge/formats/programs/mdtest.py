@@ -9,6 +9,7 @@ from nodegauge.formats.section import Program, Section, number
 
 _BANNER = r"^(?:-- started at .*\n{1,3})?mdtest-(\S+) was launched with <I> total task\(s\) on <I>"
 _SUMMARY = r"^SUMMARY\b.*"
+_TIMES = "SUMMARY time"
 _ROW = r"^((?:File|Directory|Tree) [a-z ()]{1,30}?) ?:?((?: (?:[\d.]++|NA|-?nan|inf)){4,8})$"
 
 
@@ -19,14 +20,15 @@ def read(output: Section) -> Iterator[Run]:
         runs = []
         for step in launch.split_with_lead(r"^\d+ tasks, \d+ (?:files|directories)"):
             size = step.find(r"\A<I> tasks, <I> ")
-            for table in step.split(_SUMMARY):
-                if not table.text.startswith("SUMMARY time"):
-                    run = Run(
-                        "mdtest", table.line, None, shared.node, shared.time, dict(shared.keys)
-                    )
-                    run.tag(ranks=size and size[1], items=size and size[2])
-                    _read_table(table, run)
-                    runs.append(run)
+            tables = list(step.split(_SUMMARY))
+            # Times say what the rates say. With -Z they are all there is.
+            rates = [table for table in tables if not table.text.startswith(_TIMES)]
+            for table in rates or tables:
+                run = Run("mdtest", table.line, time=shared.time, keys=dict(shared.keys))
+                run.tag(ranks=size and size[1], items=size and size[2])
+                run.failed_check = launch.quote(r"(?i)verifying the data .{0,40}errors")
+                _read_table(table, run)
+                runs.append(run)
         yield from (run for run in runs if run.figures or banner)
         if banner and not runs:
             shared.failure, shared.cut_off = launch.quote(r"FAILED in|^ERROR"), True
@@ -48,6 +50,8 @@ def _described(launch: Section) -> Run:
 
 def _read_table(table: Section, run: Run) -> None:
     iterations = table.count(r"\(of <I> iterations")
+    # Times are seconds for a whole phase, even where the title says ms/op.
+    suffix, unit = ("_time", "s") if table.text.startswith(_TIMES) else ("", "1/s")
     # Some versions put per-rank columns before those per iteration.
     header = table.word(r"^Operation (.{1,200})") or "Max Min Mean Std"
     columns = re.findall(r"Max|Min|Mean|Std", header)
@@ -58,8 +62,11 @@ def _read_table(table: Section, run: Run) -> None:
         deviation = number(cells[-1]) if columns[-1:] == ["Std"] else None
         if mean and mean > 0:  # 0.000 marks a phase that did not run
             spread = deviation / mean if deviation else None
-            run.figures.append(Figure(slug(row[1]), mean, "1/s", {}, None, spread, iterations))
+            metric = slug(row[1]) + suffix
+            run.figures.append(Figure(metric, mean, unit, {}, None, spread, iterations))
     run.cut_off = not table.find(r"^Tree removal|^-- finished")
 
 
-PROGRAM = Program("mdtest", ("mdtest-", "SUMMARY rate", "SUMMARY: (of"), read, resource="storage")
+PROGRAM = Program(
+    "mdtest", ("mdtest-", "SUMMARY rate", _TIMES, "SUMMARY: (of"), read, resource="storage"
+)

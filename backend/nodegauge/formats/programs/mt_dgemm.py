@@ -14,7 +14,8 @@ def read(output: Section) -> Iterator[Run]:
         size = launch.count(_SIZE)
         for result in launch.split_after(_RATE):
             if rate := result.number(_RATE):
-                run = Run("dgemm", result.line, failure=result.quote(r"Solution check FAILED"))
+                run = Run("dgemm", result.line_of(_RATE))
+                run.failed_check = result.quote(r"Solution check FAILED")
                 repeats = result.count(r"^Repeat multiply (?:defaulted to )?<I>")
                 run.tag(matrix_size=size)
                 run.add("flops", rate, "Gflop/s")
@@ -30,4 +31,5 @@ PROGRAM = Program(
     read,
     resource="processor",
     shares_names=True,
+    one_node=True,
 )

@@ -35,8 +35,9 @@ def _result(result: Section) -> Run:
     if verdict.upper() == "NOT PERFORMED":
         run.remarks.append(f"{run.benchmark} did not verify its result")
     elif verdict.upper() != "SUCCESSFUL":
-        run.failure = f"Verification = {verdict}"
+        run.failed_check = f"Verification = {verdict}"
     ranks, threads = result.count(_RANKS), result.count(_THREADS)
+    run.one_node = not ranks
     run.tag(
         ranks=ranks,
         # The multi-zone codes count the threads of all ranks.

@@ -10,9 +10,11 @@ from nodegauge.formats.section import Program, Section, number
 _TITLE = r"^# ?OSU (.{1,120})"
 _HEADER = r"^(?:# ?)?(?=(?:Size|Operation|Avg Latency|Latency|Overall)\b).*(?:\(us\)|/s)"
 _SWEEP = r"^# ?(?:Uni-directional Bandwidth \(MB/sec\)|Message Rate Profile)"
+_OTHER_TABLE = r"^[A-Za-z].{0,80}(?:B/s|B/sec|\(ns)\)"  # of a program that ran next
 _TWO_RANKS = ("pingpong", "unidirectional", "bidirectional")
 _COLUMN = re.compile(
-    r"Million ops/s|Messages/s|MB/s|Iterations|Validation|Errors|[A-Z][^()]{0,30}\([^()]{1,8}\)"
+    r"Million ops/s|Messages/s|MB/s|Iterations|Validation|Errors|Transmit Size"
+    r"|[A-Z][^()]{0,30}\([^()]{1,8}\)"
 )
 _COLLECTIVE = re.compile(
     r"(?:neighborhood_|neighbor_)?(?:all_?(?:gather|reduce|to_?all)[vw]?|reduce_scatter(?:_block)?"
@@ -32,7 +34,7 @@ def read(output: Section) -> Iterator[Run]:
         for table in tables:
             run = _named(title, test.line)
             _describe(run, above)
-            _read_table(table, run)
+            _read_table(table.until(_OTHER_TABLE), run)
             yield run
             above = table
         if start := test.find(r"^nprocs: <I>, min: \d+ ms, max: \d+ ms, avg: <N> ms"):
@@ -52,7 +54,7 @@ def _named(title: str, line: int) -> Run:
     run = Run("pingpong", line)
     run.note(version=version and version[1])
     if found := _COLLECTIVE.search(words):
-        run.benchmark = "collectives"
+        run.benchmark, run.unsized = "collectives", True
         operation = found[0].replace("broadcast", "bcast").replace("all_to_all", "alltoall")
         run.tag(operation=operation.replace("_", "-"))
     elif found := _ONE_SIDED.search(words):
@@ -62,7 +64,7 @@ def _named(title: str, line: int) -> Run:
     elif "message_rate" in words:
         run.benchmark = "message-rate"
     elif found := re.search(r"multi(?=_latency)", words):
-        run.benchmark = "multi-pair"
+        run.benchmark, run.unsized = "multi-pair", True
     elif "bandwidth" in words:
         run.benchmark = "unidirectional"
     rest = words.replace(found[0], "", 1) if found else words
@@ -108,18 +110,23 @@ def _read_table(table: Section, run: Run) -> None:
     key = {"Size": "message_size", "Oper": "operation"}.get(header[:4])
     columns = _COLUMN.findall(re.sub(r"^(?:Size(?: ?\(\w+\))?|Operation)", "", header))
     metrics = [_metric(column) for column in columns]
+    # A derived datatype sends only a part of each buffer.
+    derived = "Transmit Size" in columns
     if key == "operation":
         rows = [row[0].split(" ") for row in table.each(r"^shmem_\w+ .*(?=\n)")]
     else:
         rows = list(table.sized_rows(len(columns) + 1) if key else table.rows(len(columns)))
     for cells in rows if key else rows[:1]:
         tags = {key: cells[0]} if key else {}
+        part = (
+            {"transmit_size": cells[len(tags) + columns.index("Transmit Size")]} if derived else {}
+        )
         if "Fail" in cells:
-            run.failure = f"its validation failed: {' '.join(cells)}"
+            run.failed_check = f"its validation failed: {' '.join(cells)}"
         for metric, cell in zip(metrics, cells[len(tags) :], strict=False):
             if metric:
-                run.add(metric[0], number(cell), metric[1], **tags)
-    run.failure = run.failure or table.quote(r"DATA VALIDATION ERROR")
+                run.add(metric[0], number(cell), metric[1], **tags, **part)
+    run.failed_check = run.failed_check or table.quote(r"DATA VALIDATION ERROR")
     # There is no end marker: only a missing or half-written row shows a cut.
     half_row = table.find(r"^\d[\d. ]*\Z")
     run.cut_off = not rows or bool(half_row and half_row[0] != " ".join(rows[-1]))

@@ -20,7 +20,7 @@ _SETTINGS = {
 def read(output: Section) -> Iterator[Run]:
     for launch in output.split_with_lead(r"^job size: \d"):
         run = Run(
-            "message-rate", launch.line, failure=launch.quote(r"^Verification failed on rank")
+            "message-rate", launch.line, failed_check=launch.quote(r"^Verification failed on rank")
         )
         run.keys = {key: launch.count(rf"^{label}: <I>") for label, key in _SETTINGS.items()}
         for row in launch.each(rf"^({'|'.join(_PATTERNS)}): (\d+\.\d\d)"):

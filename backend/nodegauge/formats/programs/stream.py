@@ -1,5 +1,6 @@
 """McCalpin's STREAM in C and Fortran, with its MPI and GPU ports."""
 
+import math
 from collections.abc import Iterator
 
 from nodegauge.formats.programs import hpcc
@@ -8,7 +9,10 @@ from nodegauge.formats.section import Program, Section, number
 
 _HEADER = r"^Function (?:Best )?Rate ?\(?([KMG]i?B/s)"
 _ROW = r"^(Copy|Scale|Add|Triad|Assignment|Scaling|Summing|SAXPYing) ?: ?<N>(?: [\d*]|\n)"
+_WHOLE_ROW = r"^(Copy|Scale|Add|Triad): <N> <N> <N> <N>$"
+_SELECTED = r"^Device Selected \d+:"
 _BANNER = r"^STREAM (?:[vV]ersion|Benchmark)"
+_NVIDIA = r"^NVIDIA-STREAM \d"
 _OLD_NAMES = {"Assignment": "copy", "Scaling": "scale", "Summing": "add", "SAXPYing": "triad"}
 _START = (
     rf"{_BANNER}|^This system uses \d|^Double precision appears to have"
@@ -19,8 +23,8 @@ _START = (
 def read(output: Section) -> Iterator[Run]:
     """Each table takes its settings from the text above it, and its verdict from the text below."""
     own = hpcc.outside(output)
-    if not own.find(_HEADER) and own.find(r"^Triad: <N> <N> <N> <N>$"):  # only the rows were kept
-        yield _run(own, _described(own), "MB/s")
+    if not own.find(_HEADER) and own.find(_WHOLE_ROW):
+        yield from _excerpts(own)
         return
     settings, unfinished = Run("stream"), None
     for part in own.split_with_lead(_HEADER):
@@ -28,14 +32,24 @@ def read(output: Section) -> Iterator[Run]:
             yield _run(part, settings, unit)
         # Copies that ran at once print their tables one after the other, below all the banners.
         if unfinished := next(part.split(_START), None):
-            settings = _described([part, *part.split(_BANNER)][-1])
+            banners = list(part.split(_NVIDIA)) or [part, *part.split(_BANNER)]
+            settings = _described(banners[-1])
     if unfinished:
         yield Run("stream", unfinished.line, cut_off=True)
 
 
+def _excerpts(output: Section) -> Iterator[Run]:
+    """Only some rows were kept. A run starts where the first of them comes again."""
+    settings = _described(output)
+    for rows in output.split(rf"^{output.word(_WHOLE_ROW)}: <N> <N> <N> <N>$"):
+        run = _run(rows, settings, "MB/s")
+        run.cut_off = False
+        yield run
+
+
 def _run(table: Section, settings: Run, unit: str) -> Run:
     run = Run("stream", table.line, node=settings.node, keys=dict(settings.keys))
-    run.failure = table.quote(r"Failed Validation")
+    run.failed_check = table.quote(r"Failed Validation")
     for row in table.each(_ROW):
         run.add(_OLD_NAMES.get(row[1], row[1]), number(row[2]), unit)
     # Ports and early versions do not check their result; 5.10 does.
@@ -48,14 +62,20 @@ def _described(banner: Section) -> Run:
     run = Run("stream")
     elements = banner.count(r"^(?:Total Aggregate )?Array (?:size ?= ?|elements )<I>")
     width = banner.count(r"^(?:This system uses|Assuming) <I> bytes per") or 8
+    # NVIDIA's port gives the elements, their width and a further factor.
+    factors = (banner.word(r"^Array size \(\w+\)=(\d{1,12}(?:\*\d{1,3}){1,2}) ") or "0").split("*")
+    array = elements * width if elements else math.prod(map(int, factors))
+    single = width == 4 or banner.find(r"\(single precision\)|^Array size \(float\)")
     run.tag(
         threads=banner.count(r"^Number of Threads counted ?= ?<I>")
         or banner.count(r"^Number of Threads (?:requested )?(?:for each MPI rank )?= ?<I>"),
         ranks=banner.count(r"distributed across <I> MPI ranks|^Number of processors ?= ?<I>"),
-        working_set=elements and 3 * elements * width,
-        precision="single" if width == 4 or banner.find(r"\(single precision\)") else None,
-        accelerator=banner.word(r"^Device name: (.{1,100})"),
-        device=banner.word(r"^STREAM Benchmark implementation in \w+ on device <I>"),
+        working_set=3 * array or None,
+        precision="single" if single else None,
+        accelerator=banner.word(rf"^Device name: (.{{1,100}})|{_SELECTED} \"(.{{1,100}})\""),
+        device=banner.word(
+            r"^STREAM Benchmark implementation in \w+ on device <I>|^Device Selected <I>"
+        ),
     )
     run.ran_on(banner.word(r"^STREAM Benchmark implementation .* of ([\w.-]+)$"), alone=True)
     run.note(version=banner.word(r"^STREAM [vV]ersion \$Revision: ([\d.]+)"))
@@ -64,7 +84,7 @@ def _described(banner: Section) -> Run:
 
 PROGRAM = Program(
     "stream",
-    ("Function Best Rate", "Function Rate", "STREAM version", "Triad: "),
+    ("Function Best Rate", "Function Rate", "STREAM version", "Triad: ", "Copy: ", "Scale: "),
     read,
     resource="memory",
     shares_names=True,
