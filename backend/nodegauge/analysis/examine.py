@@ -47,10 +47,7 @@ def examine(
     single, peer = runs.names.single[rows.node], runs.peer[rows.at]
     paired = single & runs.names.single[peer] & (peer != rows.node)
     ledger = _ledger(rows, np.where(paired, peer, 0), classes)
-    if series.quantity == "check":
-        report.standings = ledger.frame()
-        return report
-    if series.narrows:
+    if series.narrows or series.quantity == "check":
         return replace(report, standings=ledger.frame())
     void = series.is_void(rows.value)
     usable = np.isfinite(speed)

@@ -119,6 +119,7 @@ class Hosts:
             return whole_job
         if host.text is None:
             return whole_job if whole_job.node else Place(doubt=_NO_TURN if host.form else None)
+        name = next(iter(_members(host.text)), "")
         if _members(host.text)[1:]:
             return Place(host.text) if "srun" in host.form and not span.one_node else Place()
         if host.form in _TURNS or self._is_loop(listed):
@@ -128,12 +129,12 @@ class Hosts:
             return self._in_its_turn(host, line, benchmark)
         if whole_job.node or span.is_shared:
             return whole_job
-        if _LOGIN.search(short_host(host.text)):
-            return Place(doubt=f"{host.text} looks like a login node; if it ran there, give --node")
+        if _LOGIN.search(name):
+            return Place(doubt=f"{name} looks like a login node; if it ran there, give --node")
         if names or span.in_a_job_of_many:
-            return Place(doubt=f"{host.text} ran the script, and its job had other nodes too")
+            return Place(doubt=f"{name} ran the script, and its job had other nodes too")
         if not span.one_node:
-            return Place(doubt=f"its ranks may span nodes; if all ran on {host.text}, tag nodes=1")
+            return Place(doubt=f"its ranks may span nodes; if all ran on {name}, tag nodes=1")
         return self._in_its_turn(host, line, benchmark)
 
     def _in_its_turn(self, name: Fact, line: int, benchmark: str) -> Place:

@@ -35,7 +35,8 @@ _PARTS = (
     r"(?:gpu|cpu|dev|device|l|ib|eth|sd[a-z])\d|[avhbp][12]00|gh200|mi\d{2,3}[ax]?|io500|[dh]2[dh]"
 )
 NODE_NAME = (
-    rf"(?!(?:(?:{_LABELS})[_-]?\d*|{_PARTS})\b)[a-z][a-z-]{{0,30}}\d[a-z\d-]{{0,30}}"
+    rf"(?!(?:(?:{_LABELS})[_-]?\d*|{_PARTS})\b|[\w.-]{{0,80}}\d(?:ranks|threads))"
+    r"[a-z][a-z-]{0,30}\d[a-z\d-]{0,30}"
     r"(?:\.(?!(?:txt|out|log|exe|err|dat|json|csv|sh)\b)[a-z][\w-]{0,62}){0,6}"
 )
 # grep over several files; -n adds the line's number.
