@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from benchmarks.findings import cost, diagnoses, real, simulated, verdicts
+from benchmarks.findings import cost, diagnoses, planted, real, simulated, verdicts
 
 # The method was developed on seeds below 100.
 SEEDS = range(1000, 1008)
@@ -23,6 +23,7 @@ PARTS = {
     "delays": lambda: simulated.delays(SEEDS),
     "years": lambda: verdicts.years(SEEDS),
     "diagnoses": lambda: diagnoses.scores(range(1000, 1040)),
+    "planted": planted.main,
     "real": real_fleets,
     "analyze": cost.of_analyze,
     "judge": cost.of_keeping_current,

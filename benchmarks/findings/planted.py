@@ -72,7 +72,3 @@ def main() -> None:
                 page = viewer.page(f"/node?machine=here&node={node}")
                 mark = "right" if said == NODES[node][2] else "WRONG"
                 print(f"{mark}  {texts(of_class(page, 'answer'))}")
-
-
-if __name__ == "__main__":
-    main()

@@ -52,21 +52,6 @@ def _read(url, token, is_over, answers):
     answers.put(sorted(waits))
 
 
-def _print_disk(database, measurements):
-    database.execute("VACUUM")
-
-    def size(*tables):
-        query = "SELECT sum(pg_total_relation_size(name)) FROM unnest(%s::regclass[]) name"
-        return float(database.execute(query, (list(tables),)).fetchone()[0])
-
-    print(
-        f"  disk: {size('measurements') / measurements:.0f} B a measurement; per upload of "
-        f"{measurements // COLLECTORS} measurements, {size('runs') / COLLECTORS:,.0f} B of runs, "
-        f"{size('uploads') / COLLECTORS:,.0f} B of record and "
-        f"{size('upload_parts') / COLLECTORS:,.0f} B of file"
-    )
-
-
 def measure(folder):
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 65_536), most))
@@ -85,7 +70,7 @@ def measure(folder):
         waits = answers.get(timeout=120)
         counts = "SELECT count(*), sum(measurements) FROM uploads WHERE status = 'done'"
         done, measurements = database.execute(counts).fetchone()
-        stored = database.execute("SELECT count(*) FROM measurements").fetchone()[0]
+        stored = database.execute("SELECT count(*) FROM each_measurement").fetchone()[0]
         assert (done, stored) == (COLLECTORS, measurements)
         print(f"  all acknowledged after {acknowledged:.0f} s, in at most {max(tries)} tries")
         print(f"  all stored once ({stored:,} rows) and judged after {judged:.0f} s (target 120)")
@@ -93,4 +78,3 @@ def measure(folder):
             f"  {len(waits)} reads: median {waits[len(waits) // 2] * 1e3:.0f} ms, "
             f"slowest {waits[-1] * 1e3:.0f} ms (target 1,000)"
         )
-        _print_disk(database, stored)

@@ -15,6 +15,25 @@ import polars as pl
 
 from tests.programs import BIN
 
+CORES = 128
+STATE = {
+    "usable_cores": "128",
+    "numa_memory": ",".join(["63GiB"] * 8),
+    "dimms": "16",
+    "governor": "performance",
+    "turbo": "on",
+    "power_cap": "280,280",
+    "adapters": "2",
+    "adapter": "MT4123",
+    "adapter_firmware": "20.39.1002",
+    "pcie_devices": "mlx5_0,mlx5_1",
+    "pcie_width": "16,16",
+    "pcie_speed": "16,16",
+    "link_ports": "mlx5_0/1,mlx5_1/1",
+    "link_rate": "200,200",
+    "link_state": "active,active",
+}
+
 
 @cache
 def _quick_result():
@@ -25,18 +44,42 @@ def _quick_result():
         return file.read_text()
 
 
-def collector_results(count, sweep=0):
-    """Gzipped result files of so many nodes, with 1% of noise."""
-    chance, result = random.Random(sweep), json.loads(_quick_result())
+def wide_result():
+    """With the rows of this computer's first core for each of CORES, and a large node's state."""
+    result = json.loads(_quick_result())
+    result["context"] |= {"cores": str(CORES), "memory_size": "503GiB"}
+    result["state"] |= STATE
+    for kernel in result["kernels"]:
+        rows = kernel["measurements"]
+        kernel["readings"] = {"temperature": "71", "frequency": "2450000000", "power": "540"}
+        kernel["measurements"] = [row for row in rows if "core" not in row["context"]] + [
+            row | {"context": row["context"] | {"core": str(core)}}
+            for row in rows
+            if row["context"].get("core") == "0"
+            for core in range(CORES)
+        ]
+        for row in kernel["measurements"]:
+            row["context"].pop("busy", None)
+    return result
+
+
+def collector_results(count, sweep=0, time=None, slow=(), only=None, job=None):
+    """Gzipped result files of so many nodes, or `only` of some. Core 7 of the `slow` loses 20%.
+
+    Nodes and cores differ by 1%, in the same way in every file of one `sweep`.
+    """
+    result = wide_result()
     rows = [(row, row["value"]) for kernel in result["kernels"] for row in kernel["measurements"]]
-    result["context"].pop("busy", None)
-    time = datetime.now(UTC).replace(microsecond=0) - timedelta(minutes=600 - sweep)
+    time = time or datetime.now(UTC) - timedelta(minutes=600 - sweep)
     files = []
-    for node in range(count):
-        result |= {"machine": "bench", "node": f"n{node:05}", "time": time.isoformat()}
-        result["context"] |= {"boot_id": f"{node:032x}", "job": str(sweep)}
+    for node in sorted(only or range(count)):
+        chance = random.Random(f"{sweep} {node}")
+        result |= {"machine": "bench", "node": f"n{node:05}", "time": f"{time:%FT%TZ}"}
+        result["context"] |= {"boot_id": f"{node:032x}", "job": str(job or sweep)}
         for row, value in rows:
-            row["value"] = value * chance.gauss(1, 0.01)
+            is_slow = node in slow and row["context"].get("core") == "7"
+            row["value"] = float(f"{value * chance.gauss(1, 0.01) * (1 - 0.2 * is_slow):.6g}")
+            row["spread"] = round(chance.uniform(0.001, 0.02), 4)
         files.append(gzip.compress(json.dumps(result).encode(), 1))
     return files
 

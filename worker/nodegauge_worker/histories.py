@@ -65,6 +65,7 @@ class Histories:
         self._connection, self._keys = connection, keys
         self._frame = self._fetch(np.zeros(0, np.int64))
         self._runs: Runs | None = None
+        self._cores = np.zeros(0, np.int16)  # of each of the runs of the last results
         self._contexts: dict[int, Mapping[str, str]] = {}
 
     def reader(self, series_id: int) -> Reader:
@@ -94,7 +95,9 @@ class Histories:
             time = pl.Series(np.rint(few.time * 1e6).astype(np.int64)).cast(
                 pl.Datetime("us", "UTC")
             )
+            core = parts._cores[few.at]
             frame = pl.DataFrame({"time": time, "run_id": few.runs.id[few.at], **columns})
+            frame = frame.with_columns(core=pl.Series(core).replace(evidence.NO_CORE, None))
             evidence.add_reduced(db, series_id, frame)
             since = datetime.fromtimestamp(rows.time[-1], UTC) + timedelta(microseconds=1)
 
@@ -109,18 +112,27 @@ class Histories:
         ids = rows["run"].to_numpy()
         wanted = np.unique(ids)
         missing = np.setdiff1d(wanted, self._frame["id"].to_numpy(), assume_unique=True)
-        if len(missing) or not self._runs:
+        if len(missing):
             kept = self._frame.filter(np.isin(self._frame["id"].to_numpy(), wanted))
             self._frame, self._runs = kept, None
             self._frame = pl.concat([kept, self._fetch(missing)]).sort("id")
-            self._runs = read_runs(self._frame, self._lookup)
         # An upload may have been deleted since its values were read; its change row is on the way.
-        rows = rows.filter(np.isin(ids, self._runs.id))
-        at = np.searchsorted(self._runs.id, rows["run"].to_numpy())
-        results = Results(
-            self._runs, at, *(rows[n].to_numpy() for n in ("value", "scatter", "lag"))
-        )
+        known = self._frame["id"].to_numpy()
+        rows = rows.filter(np.isin(ids, known))
+        runs, at = self._with_cores(np.searchsorted(known, rows["run"].to_numpy()), rows["core"])
+        results = Results(runs, at, *(rows[n].to_numpy() for n in ("value", "scatter", "lag")))
         return results[np.argsort(results.time, kind="stable")]
+
+    def _with_cores(self, at: Ints, core: pl.Series) -> tuple[Runs, Ints]:
+        """The runs, and each row's place in them. One that stands for many cores becomes many."""
+        if (core == evidence.NO_CORE).all():
+            self._runs = self._runs or read_runs(self._frame, self._lookup)
+            self._cores = np.full(self._frame.height, evidence.NO_CORE, np.int16)
+            return self._runs, at
+        self._cores = core.to_numpy()
+        own = core.replace(evidence.NO_CORE, None).cast(pl.String)
+        frame = self._frame[at].with_columns(core=pl.coalesce(own, "core"))
+        return read_runs(frame, self._lookup), np.arange(len(at))
 
     def _lookup(self, ids: Ints) -> list[Mapping[str, str]]:
         if len(self._contexts) > _MOST_CONTEXTS:

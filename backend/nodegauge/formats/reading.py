@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import polars as pl
 
@@ -244,23 +244,28 @@ class Reading:
         scope = self.defaults.under(run)
         head = scope.machine, scope.node, scope.time, names.spell_benchmark(run.benchmark)
         tags, context = scope.tags, scope.context
-        tags_text, context_text = keys_text(tags), keys_text(context)
+        series_tags, context_text = keys_text(tags), keys_text(context)
+        last_tags: dict[str, str] = {}
         for figure in run.figures:
             try:
                 metric, value, unit = self._in_base_units(figure)
-                own_tags, own_context = sort_keys(figure.keys)
+                own_tags, own_context, dropped = _sorted(
+                    tuple((k, v if v is None else str(v)) for k, v in figure.keys.items())
+                )
                 check_key_count(len(tags | own_tags) + len(context | own_context))
             except OverLimit:
                 raise
             except Refused as refusal:
                 self.warn(f"{where}{quoted(figure.metric)} of {head[3]} was left out: {refusal}")
                 continue
-            series_tags = keys_text(tags | own_tags) if own_tags else tags_text
+            if own_tags != last_tags:
+                last_tags, series_tags = own_tags, keys_text(tags | own_tags)
             circumstances = context_text
             if figure.keys:
                 # A row about another node takes back the context that it would inherit.
-                dropped = {spell_key(key)[0] for key, text in figure.keys.items() if text == ""}
-                kept = {key: text for key, text in context.items() if key not in dropped}
+                kept = (
+                    {k: v for k, v in context.items() if k not in dropped} if dropped else context
+                )
                 circumstances = keys_text(kept | own_context)
             self._count(1)
             self._series.add((head[3], metric, unit, series_tags))
@@ -313,6 +318,15 @@ class Reading:
             warnings.append(f"and {self._unshown:,} more warnings")
         commonest = self.formats.most_common(1)[0][0]
         return Parsed(commonest, self.count, warnings, self._parts, self.archived_files > 1, jobs)
+
+
+# Every node's result has the same keys on each of its cores.
+@lru_cache(maxsize=512)
+def _sorted(
+    keys: tuple[tuple[str, str | None], ...],
+) -> tuple[dict[str, str], dict[str, str], set[str]]:
+    """A figure's own tags and context, and the keys that it gives as empty."""
+    return *sort_keys(dict(keys)), {spell_key(key)[0] for key, text in keys if text == ""}
 
 
 def _as_evidence(run: Run, reason: str) -> Run:

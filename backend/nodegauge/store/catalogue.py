@@ -25,7 +25,7 @@ LEFT JOIN series_summaries known ON known.series_id = s.id, LATERAL (
   SELECT count(*), count(DISTINCT nodes.id), min(time), max(time),
          ARRAY(SELECT jsonb_object_keys(context) FROM whole_runs WHERE id = max(m.run_id))
   FROM (
-    SELECT time, node_id, run_id FROM measurements
+    SELECT time, node_id, run_id FROM each_measurement
     WHERE series_id = s.id AND known.series_id IS NULL ORDER BY time DESC LIMIT 2000
   ) m LEFT JOIN LATERAL (
     SELECT id FROM nodes WHERE id = m.node_id AND members IS NULL AND name <> '' OFFSET 0

@@ -10,9 +10,11 @@ from psycopg import sql
 from pydantic_core import from_json
 from sqlalchemy import Connection
 
+from nodegauge.store import cores
 from nodegauge.store.database import driver
 from nodegauge.store.ingest import copy_text
 
+NO_CORE = -1
 _RUNS_PER_QUERY = 50_000
 # Right after an import the planner knows nothing of the tables, and may join them row by row.
 # OFFSET 0 and LIMIT 1 keep a subquery what it says: one probe of an index for each row.
@@ -27,7 +29,9 @@ _WANTED = """unnest({}::int8[]) AS w (id),
 def _packed(
     connection: Connection, rows: str, *parameters: object, more: Sequence[str] = ()
 ) -> pl.DataFrame:
-    """`run`, `value`, and `scatter` and `lag`, which are 0 unless they are among `more`.
+    """`run`, `value`, and `scatter`, `lag` and `core` if they are among `more`.
+
+    The first two of those are otherwise 0. `core` is NO_CORE unless the run stands for many.
 
     Rows come as one string of bytes, which is ten times quicker than a tuple for each.
     """
@@ -37,23 +41,31 @@ def _packed(
     layout = [("run", ">i8"), *((name, ">f8") for name in ("value", *more))]
     packed = np.frombuffer((found and found[0]) or b"", layout)
     columns = {name: packed[name].astype(kind[1:]) for name, kind in layout}
-    return pl.DataFrame(dict.fromkeys(("scatter", "lag"), np.zeros(len(packed))) | columns)
+    absent = {"scatter": 0.0, "lag": 0.0, "core": NO_CORE}
+    frame = pl.DataFrame(columns).with_columns(
+        pl.lit(value).alias(name) for name, value in absent.items() if name not in more
+    )
+    return frame.cast({"core": pl.Int16})
+
+
+def _of_series(connection: Connection, series_id: int, rest: str, *given: object) -> pl.DataFrame:
+    source = cores.source(connection, [series_id])
+    more = ["core"] * (source != "measurements")
+    rows = f"""SELECT run_id, value{f", coalesce(core, {NO_CORE}) AS core" * bool(more)}
+        FROM {source} m WHERE series_id = %s AND {_INCLUDED} AND {rest}"""
+    return _packed(connection, rows, series_id, *given, more=more)
 
 
 def dated(
     connection: Connection, series_id: int, since: datetime, until: datetime, count: int
 ) -> pl.DataFrame:
     """The first so many results within these times, with all that tie with the last."""
-    rows = f"""SELECT run_id, value FROM measurements m
-        WHERE series_id = %s AND time BETWEEN %s AND %s AND {_INCLUDED} AND NOT {_UNDATED}
-        ORDER BY time FETCH FIRST %s ROWS WITH TIES"""
-    return _packed(connection, rows, series_id, since, until, count)
+    rest = f"time BETWEEN %s AND %s AND NOT {_UNDATED} ORDER BY time FETCH FIRST %s ROWS WITH TIES"
+    return _of_series(connection, series_id, rest, since, until, count)
 
 
 def undated(connection: Connection, series_id: int) -> pl.DataFrame:
-    rows = f"""SELECT run_id, value FROM measurements m
-        WHERE series_id = %s AND {_INCLUDED} AND {_UNDATED}"""
-    return _packed(connection, rows, series_id)
+    return _of_series(connection, series_id, _UNDATED)
 
 
 def is_reduced(connection: Connection, series_id: int) -> bool:
@@ -63,9 +75,10 @@ def is_reduced(connection: Connection, series_id: int) -> bool:
 
 def reduced(connection: Connection, series_id: int, since: datetime, count: int) -> pl.DataFrame:
     """As `dated`."""
-    rows = """SELECT * FROM reduced_results WHERE series_id = %s AND time >= %s
+    rows = f"""SELECT run_id, value, scatter, lag, coalesce(core, {NO_CORE}) AS core
+        FROM reduced_results WHERE series_id = %s AND time >= %s
         ORDER BY time FETCH FIRST %s ROWS WITH TIES"""
-    return _packed(connection, rows, series_id, since, count, more=("scatter", "lag"))
+    return _packed(connection, rows, series_id, since, count, more=("scatter", "lag", "core"))
 
 
 def drop_reduced(connection: Connection, series_id: int, since: datetime, until: datetime) -> None:
@@ -81,6 +94,8 @@ def has_many_at_once(
     connection: Connection, series_id: int, since: datetime, until: datetime, most: int
 ) -> bool:
     """Whether some node has more than `most` results at one moment within these times."""
+    if cores.source(connection, [series_id]) != "measurements":
+        return True
     query = b"""SELECT FROM measurements WHERE series_id = %s AND time BETWEEN %s AND %s
         GROUP BY time, node_id HAVING count(*) > %s LIMIT 1"""
     return driver(connection).execute(query, (series_id, since, until, most)).rowcount > 0
@@ -104,7 +119,8 @@ def readings(
         LATERAL (SELECT id FROM runs WHERE node_id = node.id AND dated = (w.time IS NOT NULL)
             AND time >= coalesce(to_timestamp(w.time - %(reach)s), '-infinity')
             AND time <= coalesce(to_timestamp(w.time + %(reach)s), 'infinity') OFFSET 0) r,
-        LATERAL (SELECT * FROM measurements WHERE run_id = r.id OFFSET 0) m
+        LATERAL (SELECT * FROM {cores.source(connection, [series_id])}
+            WHERE run_id = r.id OFFSET 0) m
         WHERE m.series_id = %(series)s AND {_INCLUDED}"""
     given = {"series": series_id, "nodes": list(nodes), "times": list(times), "reach": reach}
     return driver(connection).execute(query.encode(), given).fetchall()

@@ -4,7 +4,7 @@ Their content belongs to the analysis; here it is JSON text.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -12,10 +12,18 @@ import polars as pl
 from sqlalchemy import Connection, Row, delete, func, insert, or_, select
 
 from nodegauge.model.times import EARLIEST
+from nodegauge.store.database import among
 from nodegauge.store.tables.findings import assessments, examinations, failures, standings
-from nodegauge.store.tables.measurements import changes, machines, measurements, nodes, series
+from nodegauge.store.tables.measurements import (
+    LATER,
+    changes,
+    machines,
+    measurements,
+    nodes,
+    series,
+)
 
-_MINE = changes.c.reader == "findings"
+_MINE = changes.c.reader.in_(["findings", LATER])
 # A clock may be ahead by a time zone, but not by more.
 _CLOCK_SLACK = timedelta(days=1)
 
@@ -66,8 +74,12 @@ def take_changes(connection: Connection, machine_id: int) -> dict[int, Span]:
     }
 
 
-def series_of(connection: Connection, machine_id: int) -> Sequence[Row[Any]]:
+def series_of(
+    connection: Connection, machine_id: int, ids: Collection[int] | None = None
+) -> Sequence[Row[Any]]:
     query = select(series).where(series.c.machine_id == machine_id)
+    if ids is not None:
+        query = query.where(among(series.c.id, ids))
     return connection.execute(query.order_by(series.c.benchmark, series.c.id)).all()
 
 

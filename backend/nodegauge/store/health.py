@@ -8,7 +8,7 @@ from sqlalchemy import Connection, delete, func, or_, select
 from sqlalchemy.dialects.postgresql import insert
 
 from nodegauge.store import names
-from nodegauge.store.tables.measurements import changes, series
+from nodegauge.store.tables.measurements import LATER, changes, series
 from nodegauge.store.tables.uploads import heartbeats, uploads
 
 HEARTBEAT_EVERY = timedelta(seconds=10)
@@ -57,7 +57,9 @@ def read(connection: Connection) -> Health:
         func.count().filter(pending),
         func.now() - func.coalesce(func.min(uploads.c.received_at).filter(pending), func.now()),
         func.count().filter(uploads.c.status == "rejected"),
-        select(func.count(changes.c.series_id.distinct())).scalar_subquery(),
+        select(func.count(changes.c.series_id.distinct()))
+        .where(changes.c.reader != LATER)
+        .scalar_subquery(),
         func.pg_database_size(func.current_database()),
     ).where(uploads.c.status != "done")
     figures: list[Any] = list(connection.execute(query).one())

@@ -53,7 +53,7 @@ def latest_results(
 ) -> pl.DataFrame:
     """`series`, `node`, `time`, `value` and `cpu` of each node's last run in each series."""
     query = f"""SELECT m.series_id, n.name, r.time, m.value, coalesce(r.context ->> 'cpu', '')
-        {_LATEST_RUNS} JOIN measurements m ON m.run_id = r.id
+        {_LATEST_RUNS} JOIN each_measurement m ON m.run_id = r.id
         WHERE n.machine_id = %s AND n.name = ANY(%s)"""
     per_node = min(max(_MOST_RUNS // max(len(nodes), 1), 3), 100)
     parameters = until - _LOOK_BACK, until, per_node, machine_id, list(nodes)

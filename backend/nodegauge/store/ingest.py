@@ -14,12 +14,13 @@ from sqlalchemy.dialects.postgresql import array
 from nodegauge.model import limits
 from nodegauge.model.measurement import SERIES_COLUMNS
 from nodegauge.model.traits import CHOICES
-from nodegauge.store import names, states, traits
+from nodegauge.store import cores, names, states, traits
 from nodegauge.store.database import driver
 from nodegauge.store.tables.measurements import (
     CHANGE_READERS,
     RUNS_PER_UPLOAD,
     changes,
+    core_values,
     measurements,
     runs,
 )
@@ -43,6 +44,7 @@ class _Piece(NamedTuple):
     runs: pl.DataFrame
     measurements: pl.DataFrame
     declared: list[dict[str, object]]
+    core_values: pl.DataFrame = pl.DataFrame()
 
 
 def _groups(table: pl.DataFrame, *columns: str) -> tuple[pl.Series, pl.DataFrame]:
@@ -145,18 +147,24 @@ def _ready(engine: Engine, pieces: Iterable[pl.DataFrame]) -> Iterator[_Piece]:
     key = pl.struct("upload_id", "node_id", "time", "dated", "context").hash()
     for piece in pieces:
         with engine.begin() as aside:
-            run_rows, rows, declared = _resolve(aside, piece)
+            run_rows, rows, declared, _ = _resolve(aside, piece)
         run_rows = run_rows.with_columns(key=key).join(
             earlier, on="key", how="left", maintain_order="left"
         )
         new_runs = run_rows.filter(pl.col("earlier_id").is_null())
-        earlier = earlier.vstack(new_runs.select("key", earlier_id="id"))
         run_ids = run_rows["earlier_id"].fill_null(run_rows["id"]).gather(rows["run"])
         # A series is read as a whole, so its rows should lie together.
         rows = rows.with_columns(run_id=run_ids).sort("series_id", "time", "run_id")
+        absorbed, packed = cores.pack(new_runs, rows)
+        if len(absorbed):
+            new_runs = new_runs.filter(~pl.col("id").is_in(absorbed.implode()))
+            rows = rows.filter(~pl.col("run_id").is_in(absorbed.implode()))
+        # A run that stands for many takes no further measurements.
+        open_runs = new_runs.filter(~pl.col("id").is_in(packed["run_id"].implode()))
+        earlier = earlier.vstack(open_runs.select("key", earlier_id="id"))
         with engine.begin() as aside:
             new_runs = states.set_apart(aside, new_runs.drop("key", "earlier_id"))
-        yield _Piece(new_runs, rows, declared)
+        yield _Piece(new_runs, rows, declared, packed)
 
 
 def write(connection: Connection, pieces: Iterable[pl.DataFrame], received_at: datetime) -> None:
@@ -174,6 +182,8 @@ def write(connection: Connection, pieces: Iterable[pl.DataFrame], received_at: d
             coming = ahead.submit(next, ready, None)
             copy_text(connection, "runs", piece.runs)
             copy_measurements(connection, piece.measurements)
+            if piece.core_values.height:
+                copy_text(connection, "core_values", piece.core_values)
             _announce(connection, piece.measurements, received_at)
             declared += piece.declared
     traits.declare(connection, declared)
@@ -182,9 +192,9 @@ def write(connection: Connection, pieces: Iterable[pl.DataFrame], received_at: d
 def remove(connection: Connection, upload_ids: Sequence[int]) -> None:
     """Delete the runs and measurements of these uploads, and tell the readers of `changes`."""
     ranges = [(one * RUNS_PER_UPLOAD, (one + 1) * RUNS_PER_UPLOAD) for one in upload_ids]
-    of_runs, of_measurements = (
+    of_runs, of_measurements, of_cores = (
         or_(*(and_(column >= low, column < high) for low, high in ranges))
-        for column in (runs.c.id, measurements.c.run_id)
+        for column in (runs.c.id, measurements.c.run_id, core_values.c.run_id)
     )
     gone = (
         delete(measurements)
@@ -204,4 +214,5 @@ def remove(connection: Connection, upload_ids: Sequence[int]) -> None:
         )
     )
     connection.execute(delete(runs).where(of_runs))
+    connection.execute(delete(core_values).where(of_cores))
     traits.withdraw(connection, upload_ids)

@@ -1,8 +1,9 @@
 """Selecting measurements and runs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from itertools import islice
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
@@ -13,8 +14,10 @@ from sqlalchemy import (
     Select,
     Text,
     any_,
+    cast,
     func,
     literal,
+    null,
     or_,
     select,
     true,
@@ -25,9 +28,11 @@ from sqlalchemy.dialects.postgresql import ARRAY
 from nodegauge.model import hostlist, limits
 from nodegauge.model.catalogue import Run
 from nodegauge.model.measurement import Measurement
+from nodegauge.store import cores
 from nodegauge.store.database import among
 from nodegauge.store.tables.measurements import (
     RUNS_PER_UPLOAD,
+    each_measurement,
     machines,
     measurements,
     nodes,
@@ -91,8 +96,11 @@ def run_conditions(connection: Connection, selection: Selection) -> list[ColumnE
     if selection.node:
         found = node_ids(connection, selection.machine, selection.node)
         conditions.append(among(runs.c.node_id, found))
-    if selection.context:
-        conditions.append(runs.c.context.contains(dict(selection.context)))
+    # A run may stand for many cores, so `core` is a condition on its measurements.
+    if context := {key: value for key, value in selection.context.items() if key != "core"}:
+        conditions.append(runs.c.context.contains(context))
+    if "core" in selection.context:
+        conditions.append(runs.c.context.has_key("core"))
     if 0 < len(job := selection.context.get("job", "")) <= limits.NAME_CHARACTERS:
         conditions.append(runs.c.job == job)
     if selection.upload is not None:
@@ -110,15 +118,23 @@ def page(
     connection: Connection, selection: Selection, after: Place | None, limit: int
 ) -> list[tuple[Place, Measurement]]:
     """The next measurements, series by series and oldest first within each."""
-    order: list[ColumnElement[Any]] = [measurements.c[name] for name in Place._fields]
     wanted = [one for one in series_ids(connection, selection) if not after or one >= after[0]]
-    chosen = select(measurements).where(*during(measurements.c.time, selection))
+    is_packed = cores.source(connection, wanted) != "measurements"
+    source = each_measurement if is_packed else measurements
+    core = each_measurement.c.core if is_packed else cast(null(), Integer).label("core")
+    order: list[ColumnElement[Any]] = [source.c[name] for name in Place._fields]
+    chosen = select(*(source.c[name] for name in measurements.c.keys()), core)  # noqa: SIM118
+    chosen = chosen.where(*during(source.c.time, selection))
+    if "core" in selection.context:
+        of_run = select(runs.c.context["core"].astext).where(runs.c.id == source.c.run_id)
+        named = func.coalesce(cast(core, Text), of_run.scalar_subquery())
+        chosen = chosen.where(named == selection.context["core"])
     if after:
         chosen = chosen.where(tuple_(*order[:2]) >= after[:2], tuple_(*order) > after)
-    in_series = among(measurements.c.series_id, wanted)
+    in_series = among(source.c.series_id, wanted)
     if conditions := run_conditions(connection, selection):
         matching = select(runs.c.id).where(*conditions, *during(runs.c.time, selection))
-        chosen = chosen.where(in_series, measurements.c.run_id.in_(matching))
+        chosen = chosen.where(in_series, source.c.run_id.in_(matching))
     else:
         # One short index scan per series; asked for all at once, PostgreSQL sorts every row.
         each = func.unnest(literal(wanted, ARRAY(Integer))).table_valued("id", with_ordinality="n")
@@ -153,12 +169,24 @@ def _described(
         {row.run_id for row in rows},
     )
     described = []
-    for time, value, run_id, series_id, _, position, spread, repetitions in rows:
+    for time, value, run_id, series_id, _, position, spread, repetitions, core in rows:
         if run_id not in of_runs or series_id not in of_series:
             continue  # its upload was deleted or read again just now
         machine, benchmark, metric, unit, better, tags, *traits = of_series[series_id]
         name, context = of_runs[run_id]
-        what = (benchmark, metric, value, unit, better, tags, context, spread, repetitions, *traits)
+        context = context if core is None else cores.with_core(context, core)
+        what: tuple[Any, ...] = (
+            benchmark,
+            metric,
+            value,
+            unit,
+            better,
+            tags,
+            context,
+            spread,
+            repetitions,
+            *traits,
+        )
         described.append(
             (Place(series_id, time, run_id, position), Measurement(machine, name, time, *what))
         )
@@ -187,4 +215,12 @@ def newest_runs(
         query = query.where(machines.c.name == selection.machine)
     if before:
         query = query.where(tuple_(runs.c.time, runs.c.id) < before)
-    return [Run(*row) for row in connection.execute(query)]
+    stored = [Run(*row) for row in connection.execute(query)]
+    packed = cores.of_runs(connection, [run.id for run in stored])
+    every = (
+        replace(run, id=run_id, context=cores.with_core(run.context, core))
+        for run in stored
+        for run_id, core in reversed(packed.get(run.id, [(run.id, None)]))
+        if not before or (run.time, run_id) < before
+    )
+    return list(islice(every, limit))

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, insert, select, update
 from nodegauge.model.campaign import Remedy, RemedyKind, RemedyState
 from nodegauge.store import names
 from nodegauge.store.tables.campaigns import campaigns, remedies
-from nodegauge.store.tables.measurements import measurements, nodes, runs, series
+from nodegauge.store.tables.measurements import each_measurement, nodes, runs, series
 
 _COLUMNS = [remedies.c[name] for name in Remedy.__slots__]
 
@@ -72,12 +72,12 @@ def latest_readings(
     connection: Connection, machine_id: int, node: str, since: datetime
 ) -> list[Reading]:
     """A node's latest value in each series, of the runs since then."""
-    columns = [*(series.c[name] for name in Reading.__slots__[:4]), measurements.c.value]
+    columns = [*(series.c[name] for name in Reading.__slots__[:4]), each_measurement.c.value]
     query = (
         select(*[*columns, runs.c.time])
         .join_from(nodes, runs, runs.c.node_id == nodes.c.id)
-        .join(measurements, measurements.c.run_id == runs.c.id)
-        .join(series, series.c.id == measurements.c.series_id)
+        .join(each_measurement, each_measurement.c.run_id == runs.c.id)
+        .join(series, series.c.id == each_measurement.c.series_id)
         .where(nodes.c.machine_id == machine_id, nodes.c.digest == names.digest(node))
         .where(runs.c.time > since, runs.c.dated)
         .order_by(runs.c.time, runs.c.id)

@@ -15,6 +15,7 @@ from sqlalchemy import Connection, Row, text
 
 from nodegauge.model import limits
 from nodegauge.model.catalogue import PART_KEYS, Series
+from nodegauge.store import cores
 
 # A request reads up to this many results in full. Beyond it, day samples stand in.
 EXACT_RESULTS = 30_000
@@ -88,8 +89,18 @@ def _frame(
     )
 
 
-def _context(keys: Sequence[str]) -> tuple[str, dict[str, str]]:
-    columns = "".join(f", array_agg(r.context ->> :key{n})" for n in range(len(keys)))
+def _results(connection: Connection, ids: Sequence[int]) -> str:
+    """What to select these series' results from. It has `core`, as `each_measurement` has."""
+    source = cores.source(connection, ids)
+    return f"(SELECT *, NULL::int2 AS core FROM {source})" if source == "measurements" else source
+
+
+def _context(keys: Sequence[str], row: str = "m") -> tuple[str, dict[str, str]]:
+    own = {"core": f"{row}.core::text, "}
+    columns = "".join(
+        f", array_agg(coalesce({own.get(key, '')}r.context ->> :key{n}))"
+        for n, key in enumerate(keys)
+    )
     return columns, {f"key{n}": key for n, key in enumerate(keys)}
 
 
@@ -102,7 +113,7 @@ def latest(
     up_to: Sequence[datetime] = (),
 ) -> pl.DataFrame:
     """The latest `each` results of every series, or those up to the day after a time for each."""
-    columns, names = _context(keys)
+    columns, names = _context(keys, "found")
     run = ", LATERAL (SELECT context FROM whole_runs WHERE id = found.run_id OFFSET 0) r" * bool(
         keys
     )
@@ -111,7 +122,8 @@ def latest(
         FROM unnest(CAST(:ids AS integer[]), CAST(:up_to AS timestamptz[])) AS wanted(id, up_to),
         LATERAL (
           SELECT string_agg({packed("found")}, ''){columns} FROM (
-            SELECT m.time, m.value, m.node_id{", m.run_id" if keys else ""} FROM measurements m
+            SELECT m.time, m.value, m.node_id{", m.run_id, m.core" if keys else ""}
+            FROM {_results(connection, ids)} m
             WHERE m.series_id = wanted.id AND {_DURING} AND {INCLUDED}
               AND m.time < coalesce(wanted.up_to + interval '1 day', 'infinity')
             ORDER BY m.time DESC LIMIT :each
@@ -119,6 +131,40 @@ def latest(
         ) sample"""
     given = {"ids": list(ids), "each": each, "up_to": list(up_to), **period.bounds(), **names}
     return _frame(connection, connection.execute(text(query), given).all(), keys)
+
+
+def of_every_node(connection: Connection, series: Series, period: Period) -> pl.DataFrame:
+    """Results that include all of each node's latest, however many parts it has and however old."""
+    scan = max(EXACT_RESULTS, 3 * series.nodes)
+    if series.results <= scan or not set(PART_KEYS) & set(series.context):
+        found = latest(connection, [series.id], period, scan)
+        if found.height < scan or found["node"].n_unique() >= series.nodes:
+            return found
+    of_runs = "runs r, LATERAL (SELECT * FROM {} WHERE run_id = r.id OFFSET 0) m"
+    query = f"""
+        WITH lately AS (
+          SELECT node_id, max(time) AS time FROM (
+            SELECT node_id, time FROM measurements m
+            WHERE series_id = :id AND {_DURING} AND {INCLUDED} ORDER BY time DESC LIMIT :scan
+          ) m GROUP BY node_id
+        ), earlier AS (
+          SELECT node_id, (
+            SELECT r.time FROM {of_runs.format("measurements")}
+            WHERE r.node_id = missed.node_id AND m.series_id = :id AND {INCLUDED}
+              AND r.time >= :since AND r.time <= (SELECT min(time) FROM lately)
+            ORDER BY r.time DESC LIMIT 1)
+          FROM (
+            SELECT unnest(node_ids) FROM series_summaries WHERE series_id = :id
+            EXCEPT SELECT node_id FROM lately) missed (node_id)
+        )
+        SELECT CAST(:id AS integer), string_agg(record, '')
+        FROM (TABLE lately UNION ALL TABLE earlier) last, LATERAL (
+          SELECT {packed("m")} AS record
+          FROM {of_runs.format(cores.source(connection, [series.id]))}
+          WHERE r.node_id = last.node_id AND r.time = last.time AND m.series_id = :id OFFSET 0
+        ) own"""
+    given = {"id": series.id, "scan": scan, **period.bounds()}
+    return _frame(connection, connection.execute(text(query), given).all())
 
 
 def throughout(connection: Connection, ids: Sequence[int], period: Period) -> pl.DataFrame:
@@ -158,7 +204,8 @@ def in_depth(
     # The scan touches the index alone; context is fetched only for the chosen nodes.
     query = f"""
         SELECT CAST(:id AS integer), string_agg({packed("m")}, ''){columns} FROM (
-          SELECT m.time, m.value, m.node_id, m.run_id FROM measurements m
+          SELECT m.time, m.value, m.node_id, m.run_id, m.core
+          FROM {_results(connection, [series.id])} m
           WHERE m.series_id = :id AND {_DURING} ORDER BY m.time DESC LIMIT :scan
         ) m, LATERAL (SELECT context FROM whole_runs WHERE id = m.run_id OFFSET 0) r
         WHERE hashint4(m.node_id) % :one_in = 0 AND {INCLUDED}"""
@@ -190,7 +237,7 @@ def at_intervals(
         ) m, LATERAL (SELECT context FROM whole_runs WHERE id = m.run_id OFFSET 0) r
         WHERE m.time >= :start AND {INCLUDED}"""
     moments = [span[0] + (span[1] - span[0]) * at / MOMENTS for at in range(MOMENTS + 1)]
-    scan = NODES_AT_A_MOMENT * (64 if set(PART_KEYS) & set(series.context) else 1)
+    scan = NODES_AT_A_MOMENT * (MOST_PARTS if set(PART_KEYS) & set(series.context) else 1)
     given = {"id": series.id, "moments": moments, "scan": scan, "nodes": NODES_AT_A_MOMENT}
     rows = connection.execute(text(query), given | names | {"start": span[0]}).all()
     return _frame(connection, rows, keys)
@@ -217,7 +264,7 @@ _NODE_RUNS = """
       WHERE machines.name = :machine AND nodes.name = :node
     ) AND r.time >= :since AND r.time < :until
     ORDER BY r.time DESC LIMIT :runs"""
-_OF_RUN = "LATERAL (SELECT * FROM measurements WHERE run_id = r.id OFFSET 0) m"
+_OF_RUN = "LATERAL (SELECT * FROM each_measurement WHERE run_id = r.id OFFSET 0) m"
 
 
 def of_node(
@@ -225,11 +272,13 @@ def of_node(
 ) -> list[tuple[datetime, float, dict[str, str]]]:
     """Time, value and context of a node's results in its latest `runs` runs, oldest first."""
     query = f"""
-        SELECT m.time, m.value, r.context FROM ({_NODE_RUNS}) r, {_OF_RUN}
-        WHERE m.series_id = :id AND {INCLUDED} ORDER BY m.time, m.run_id"""
+        SELECT m.time, m.value, r.context, m.core FROM ({_NODE_RUNS}) r, {_OF_RUN}
+        WHERE m.series_id = :id AND {INCLUDED}
+        ORDER BY m.time DESC, m.run_id DESC, m.position DESC LIMIT {EXACT_RESULTS}"""
     given = {"machine": series.machine, "node": node, "id": series.id, "runs": runs}
+    rows = connection.execute(text(query), given | period.bounds()).all()
     return [
-        (row[0], row[1], row[2]) for row in connection.execute(text(query), given | period.bounds())
+        (time, value, cores.with_core(context, core)) for time, value, context, core in rows[::-1]
     ]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from nodegauge.model.finding import Coverage, Standing
@@ -64,6 +64,11 @@ def save(
     }
     statement = insert(assessments).values(machine_id=machine_id, **values)
     connection.execute(statement.on_conflict_do_update(index_elements=["machine_id"], set_=values))
+
+
+def note_cost(connection: Connection, machine_id: int, seconds: float) -> None:
+    own = update(assessments).where(assessments.c.machine_id == machine_id)
+    connection.execute(own.values(seconds=seconds, judged_at=func.clock_timestamp()))
 
 
 def worst_standings(connection: Connection, machine: str) -> list[Standing]:

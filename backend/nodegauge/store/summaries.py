@@ -4,12 +4,14 @@ from datetime import timedelta
 
 from sqlalchemy import Connection, text
 
-from nodegauge.store import names
+from nodegauge.store import cores, names
 from nodegauge.store.samples import EXACT_RESULTS, INCLUDED, RECORD, packed
 
 SERIES_PER_BATCH = 200
 # While a whole machine uploads, its day would be sorted again for every few results.
 LARGE_SERIES_REST = timedelta(seconds=10)
+# A day of more results than this makes it rest as much longer.
+LARGE_DAY = 250_000
 
 # A day of up to this many results is its own sample.
 WHOLE_DAY = 128
@@ -22,7 +24,11 @@ _DUE = """
 SELECT waiting.series_id
 FROM (SELECT DISTINCT series_id FROM changes WHERE reader = 'summaries') waiting
 LEFT JOIN series_summaries known USING (series_id)
-WHERE known.series_id IS NULL OR known.results <= :large OR known.summarized_at <= now() - :rest
+LEFT JOIN LATERAL (
+  SELECT results FROM day_samples WHERE series_id = waiting.series_id ORDER BY day DESC LIMIT 1
+) last_day ON true
+WHERE known.series_id IS NULL OR known.results <= :large
+  OR known.summarized_at <= now() - :rest * greatest(last_day.results / :large_day, 1)
 ORDER BY known.summarized_at NULLS FIRST LIMIT :batch
 """
 
@@ -66,7 +72,7 @@ SELECT touched.series_id, day, n, CASE WHEN n <= {WHOLE_DAY} THEN ordered ELSE (
 FROM {_RANGES}, LATERAL (
   SELECT date_trunc('day', m.time) AS day, count(*)::integer AS n,
          string_agg({packed("m")}, '' ORDER BY m.value) AS ordered
-  FROM measurements m
+  FROM {{source}} m
   WHERE m.series_id = touched.series_id AND m.time >= lower(span) AND m.time < upper(span)
     AND {INCLUDED}
   GROUP BY 1
@@ -136,6 +142,7 @@ def catch_up(connection: Connection, rest: timedelta = LARGE_SERIES_REST) -> int
     if not connection.scalar(text("SELECT pg_try_advisory_xact_lock(hashtext('summaries'))")):
         return 0
     settings = {"large": EXACT_RESULTS, "rest": rest, "batch": SERIES_PER_BATCH}
+    settings["large_day"] = LARGE_DAY
     due = list(connection.scalars(text(_DUE), settings))
     if not due:
         return 0
@@ -145,7 +152,11 @@ def catch_up(connection: Connection, rest: timedelta = LARGE_SERIES_REST) -> int
     shrunk = [row.series_id for row in taken if row.removal]
     days = {"ids": ids, "ranges": [row.days for row in taken]}
     connection.execute(text(_FORGET_DAYS), days)
-    connection.execute(text(_SAMPLE_DAYS), days)
+    sources = {row.series_id: cores.source(connection, [row.series_id]) for row in taken}
+    for source in sorted(set(sources.values())):
+        own = [row for row in taken if sources[row.series_id] == source]
+        days = {"ids": [row.series_id for row in own], "ranges": [row.days for row in own]}
+        connection.execute(text(_SAMPLE_DAYS.format(source=source)), days)
     spans = {"ids": ids, "ranges": [row.spans for row in taken], "shrunk": shrunk}
     connection.execute(text(_SUMMARIZE_NODES), spans)
     connection.execute(text("DELETE FROM series_summaries WHERE series_id = ANY(:shrunk)"), spans)

@@ -68,10 +68,20 @@ def save(connection: Connection, machine_id: int, machine: str, new: Sequence[Ve
     connection.execute(
         delete(verdicts).where(verdicts.c.machine_id == machine_id, among(verdicts.c.node, gone))
     )
-    if changed:
-        rows = [{name: row[name] for name in _FIELDS} for row in map(asdict, changed)]
-        connection.execute(insert(verdicts).values(machine_id=machine_id), rows)
+    _insert(connection, machine_id, changed)
     return bool(gone)
+
+
+def renew(connection: Connection, machine_id: int, new: Sequence[Verdict]) -> None:
+    """Of some nodes only."""
+    own = among(verdicts.c.node, [one.node for one in new])
+    connection.execute(delete(verdicts).where(verdicts.c.machine_id == machine_id, own))
+    _insert(connection, machine_id, new)
+
+
+def _insert(connection: Connection, machine_id: int, new: Sequence[Verdict]) -> None:
+    if rows := [{name: row[name] for name in _FIELDS} for row in map(asdict, new)]:
+        connection.execute(insert(verdicts).values(machine_id=machine_id), rows)
 
 
 def _lacking(connection: Connection, machine_id: int) -> dict[str, str]:

@@ -14,7 +14,7 @@ from nodegauge.api.filters import Time
 from nodegauge.api.paging import Page
 from nodegauge.api.series_filters import During, SeriesTags, Wanted, read_period, read_tags
 from nodegauge.api.service import Db
-from nodegauge.model.catalogue import PART_KEYS, Series
+from nodegauge.model.catalogue import Series
 from nodegauge.model.state import GAUGES
 from nodegauge.model.statistics import (
     Comparison,
@@ -68,13 +68,6 @@ def _share(budget: int, among: int) -> int:
     return max(budget // max(among, 1), 20)
 
 
-def _of_every_node(db: Db, series: Series, period: Period) -> pl.DataFrame:
-    # A node is missed only if the others have been measured several times since.
-    rounds = 16 if set(PART_KEYS) & set(series.context) else 3
-    each = min(max(EXACT_RESULTS, rounds * series.nodes), 20 * EXACT_RESULTS)
-    return samples.latest(db, [series.id], period, each)
-
-
 @router.get("/distributions")
 def list_distributions(
     wanted: Wanted,
@@ -89,7 +82,7 @@ def list_distributions(
     if of == "results":
         found = _by_series(samples.throughout(db, _ids(series), period))
     else:
-        every = {s.id: nodes.levels(_of_every_node(db, s, period)) for s in series}
+        every = {s.id: nodes.levels(samples.of_every_node(db, s, period)) for s in series}
         found = {key: sample for key, sample in every.items() if sample.height}
     return Page(items=[distribution.distribution(s, found[s.id]) for s in series if s.id in found])
 
@@ -114,7 +107,9 @@ def list_timelines(wanted: Wanted, period: During, db: Db) -> Page[Timeline]:
 @router.get("/rankings")
 def list_rankings(wanted: Wanted, period: During, db: Db) -> Page[Ranking]:
     """Each node's latest result in each series, worst first."""
-    found = [nodes.ranking(s, _of_every_node(db, s, period)) for s in wanted.find(db, FEW_SERIES)]
+    found = [
+        nodes.ranking(s, samples.of_every_node(db, s, period)) for s in wanted.find(db, FEW_SERIES)
+    ]
     return Page(items=[ranking for ranking in found if ranking])
 
 

@@ -11,6 +11,7 @@ from sqlalchemy import (
     Index,
     Integer,
     LargeBinary,
+    SmallInteger,
     Table,
     Text,
     UniqueConstraint,
@@ -44,6 +45,7 @@ reduced_results = Table(
     Column("lag", Double, nullable=False),
     Column("run_id", BigInteger, nullable=False),
     Column("series_id", ForeignKey("series.id", ondelete="CASCADE"), nullable=False),
+    Column("core", SmallInteger),
     Index(None, "series_id", "time"),
 )
 
@@ -92,6 +94,7 @@ assessments = Table(
     Column("judged_at", DateTime(timezone=True), nullable=False),
     Column("coverage", JSONB, nullable=False),
     Column("standings", Text, nullable=False),
+    Column("seconds", Double, nullable=False, server_default="0"),  # that the judgment took
 )
 
 verdicts = Table(

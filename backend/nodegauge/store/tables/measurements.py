@@ -11,6 +11,8 @@ from sqlalchemy import (
     Identity,
     Index,
     Integer,
+    PrimaryKeyConstraint,
+    SmallInteger,
     Table,
     Text,
     UniqueConstraint,
@@ -148,9 +150,33 @@ measurements = Table(
     Index(None, "series_id", "time", postgresql_include=["value", "run_id", "node_id"]),
 )
 
+# A result of many cores is stored as the run and the measurements of its first core, with every
+# core's figures here. Each next core's run id and position are `stride` further.
+core_values = Table(
+    "core_values",
+    metadata,
+    Column("run_id", BigInteger, nullable=False, index=True),
+    Column("series_id", Integer, nullable=False),
+    Column("stride", Integer, nullable=False),
+    Column("cores", ARRAY(SmallInteger), nullable=False),
+    Column("values", ARRAY(Double), nullable=False),
+    Column("spreads", ARRAY(REAL), nullable=False),
+    Column("repetitions", ARRAY(Integer), nullable=False),
+    PrimaryKeyConstraint("series_id", "run_id"),
+)
+
+# A view of `measurements` with a row for each core. Its `core`, if not null, replaces the run's.
+each_measurement = table(
+    "each_measurement",
+    *(column(c.name, c.type) for c in measurements.c),
+    column("core", SmallInteger),
+)
+
 # What has changed and who has yet to react. Whoever adds or removes measurements appends a row
 # per series and reader, in the same transaction; a reader deletes its rows as it catches up.
-CHANGE_READERS = ("findings", "summaries")
+# On a large machine a row of "findings" is first `glanced` at. If it changes nothing that anyone
+# waits for, it goes to the reader LATER, which is the machine's next whole judgment.
+CHANGE_READERS, LATER = ("findings", "summaries"), "later"
 changes = Table(
     "changes",
     metadata,
@@ -161,5 +187,6 @@ changes = Table(
     Column("series_id", Integer, nullable=False),
     Column("removal", Boolean, nullable=False, server_default=false()),
     Column("reader", Text, nullable=False),
+    Column("glanced", Boolean, nullable=False, server_default=false()),
     Index(None, "reader", "series_id"),
 )
