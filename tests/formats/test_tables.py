@@ -161,7 +161,9 @@ def test_an_unknown_unit_is_kept_with_a_warning():
     table = parsed(f"{HEADER}\na,b,3,zones/fortnight\n")
     assert table.table.select("value", "unit").row(0) == (3, "zones/fortnight")
     assert table.warnings == [
-        'the unit "zones/fortnight" is not known; its values are kept as given'
+        'the unit "zones/fortnight" is not known; its values are kept as given',
+        '"b" will not be judged, since nothing tells which way is better; give '
+        "--column b=result,higher or lower, or use nodegauge series correct",
     ]
 
 
@@ -231,7 +233,7 @@ def test_a_broken_json_line_is_named():
             'line 3: in the value "1,234".*decimals or thousands',
         ),
         (f'{HEADER}\na,b,"1,5",s\na,b,1.5,s\na,b,1.234,s\n', 'line 4: in the value "1.234"'),
-        ("node,metric,value\nn1,a,1\n", "line 1: the table has no column benchmark or unit"),
+        ("node,metric,value\nn1,a,1\n", "line 1: the table has no units.*--column value="),
         (f"{HEADER},rack,Rack\n", 'two columns are named "rack"'),
         (f'{HEADER}\na,"b,1,s\na,b,2,s\n', "line 2: a quote is opened"),
         (f'{HEADER}\na,"b,1,s\na,b,2,s\na,"b",3,s\n', "line 2: a quote is opened"),
@@ -271,7 +273,7 @@ def test_a_table_in_many_blocks_is_one_table(monkeypatch):
         ("MEASUREMENTS_PER_UPLOAD", f"{HEADER}\n" + "a,b,1,s\n" * 4, "limit of 3 measurements"),
         (
             "NEW_SERIES_PER_UPLOAD",
-            f"{HEADER},id\n" + "".join(f"a,b,1,s,{n}\n" for n in range(4)),
+            f"{HEADER},size\n" + "".join(f"a,b,1,s,{n}\n" for n in range(4)),
             "limit of 3 series",
         ),
         (

@@ -3,6 +3,7 @@
 import errno
 import logging
 from collections.abc import Mapping
+from dataclasses import asdict
 from http import HTTPStatus
 
 import psycopg
@@ -14,6 +15,7 @@ from sqlalchemy import exc
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
+from nodegauge.model.columns import ColumnsWanted
 from nodegauge.model.errors import Refused
 from nodegauge.store.database import first_line
 
@@ -29,10 +31,12 @@ class Problem(BaseModel):
     detail: str
 
 
-def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+def problem(
+    status: int, detail: str, headers: Mapping[str, str] | None = None, **more: object
+) -> Response:
     printable = detail.encode(errors="backslashreplace").decode()
     body = Problem(title=HTTPStatus(status).phrase, status=status, detail=printable)
-    return JSONResponse(body.model_dump(), status, headers, MEDIA_TYPE)
+    return JSONResponse(body.model_dump() | more, status, headers, MEDIA_TYPE)
 
 
 def _field_errors(error: RequestValidationError) -> str:
@@ -52,6 +56,8 @@ async def _answer(request: Request, error: Exception) -> Response:
         return problem(error.status_code, error.detail, error.headers)
     if isinstance(error, RequestValidationError):
         return problem(422, _field_errors(error))
+    if isinstance(error, ColumnsWanted):
+        return problem(422, str(error), columns=[asdict(one) for one in error.columns])
     if isinstance(error, Refused):
         return problem(422, str(error))
     if isinstance(error, ClientDisconnect):

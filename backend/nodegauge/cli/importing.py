@@ -126,6 +126,8 @@ class Importer:
             time=hints.time,
             format=hints.format,
             tag=hints.keys,
+            benchmark=hints.benchmark,
+            column=hints.columns,
             name=file.name,
         )
         name = file.name[-limits.NAME_CHARACTERS :]

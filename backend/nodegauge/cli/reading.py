@@ -22,6 +22,16 @@ Tags = Annotated[
     list[str] | None,
     typer.Option("--tag", metavar="KEY=VALUE", help="A tag or context key that the file lacks."),
 ]
+Benchmark = Annotated[str | None, typer.Option(help="The benchmark, where a table names none.")]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--column",
+        metavar="NAME=USE",
+        help="What a table's column holds: a result's unit, as in triad=GB/s, or node, time, tag, "
+        "context, skip and so on. May be repeated.",
+    ),
+]
 Recipes = Annotated[
     Path | None,
     typer.Option(
@@ -45,14 +55,26 @@ FileTimes = Annotated[
 
 
 def given(
-    format_: str | None, machine: str | None, tags: list[str] | None, recipes: Path | None
+    format_: str | None,
+    machine: str | None,
+    tags: list[str] | None,
+    recipes: Path | None,
+    benchmark: str | None = None,
+    columns: list[str] | None = None,
 ) -> tuple["Hints", Sequence["Recipe"]]:
     """The flags as hints and recipes. Faulty ones are refused before any file is read."""
     from nodegauge import formats
+    from nodegauge.model.columns import read_choices
     from nodegauge.model.measurement import Hints
     from nodegauge.model.tags import read_pairs
 
-    hints = Hints(machine=machine, format=format_, keys=read_pairs(tags or []))
+    hints = Hints(
+        machine=machine,
+        format=format_,
+        keys=read_pairs(tags or []),
+        benchmark=benchmark,
+        columns=read_choices(columns or []),
+    )
     known = formats.load_recipes(recipes)
     formats.check_hints(hints, known)
     return hints, known

@@ -3,12 +3,14 @@
 import shutil
 import sys
 import textwrap
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any
 
+from nodegauge.model.columns import Column
 from nodegauge.model.hostlist import compress
 
 _LONGEST_HOSTLIST = 400
+_SHOWN_COLUMNS = 60
 _SHOWN_NODES = 40
 
 
@@ -33,6 +35,14 @@ def show_table(rows: Sequence[Mapping[str, object]], right: Container[str] = ("i
     for row in [{key: key for key in widths}, *texts]:
         cells = (f"{row[key]:{'>' if key in right else '<'}{widths[key]}}" for key in widths)
         print(printable("  ".join(cells).rstrip()))
+
+
+def column_lines(columns: Iterable[Column]) -> list[str]:
+    taken = list(dict.fromkeys((one.name, one.meaning) for one in columns))
+    width = min(40, max(len(name) for name, _ in taken))
+    lines = [printable(f"  {name:{width}}  {meaning}") for name, meaning in taken[:_SHOWN_COLUMNS]]
+    more = [f"  and {len(taken) - len(lines):,} more"] if taken[_SHOWN_COLUMNS:] else []
+    return ["Columns, which --column NAME=USE corrects:", *lines, *more]
 
 
 def show_jobs(jobs: Sequence[Mapping[str, Any]]) -> None:

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 from nodegauge import formats
 from nodegauge.cli.folders import File
 from nodegauge.cli.path_patterns import PathPatterns
-from nodegauge.cli.showing import counted
+from nodegauge.cli.showing import column_lines, counted
+from nodegauge.model.columns import Column
 from nodegauge.model.errors import Refused
 from nodegauge.model.measurement import Hints
 
@@ -22,6 +23,7 @@ class Survey:
     recipes: Sequence[formats.Recipe]
     unread: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # by reason
     _lacking: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # by column
+    _columns: dict[Column, None] = field(default_factory=dict)
 
     def hints_for(self, file: File, data: bytes) -> Hints:
         if hints := self.patterns.hints(file.name, self.hints):
@@ -38,6 +40,9 @@ class Survey:
         if self.file_times and file.modified and parsed.lacks("time"):
             hints = replace(hints, time=file.modified)
             parsed = formats.parse(data, hints, self.recipes, whole=whole)
+        # A table in our own columns needs no explaining.
+        if any(one.use == "result" and (one.key or one.name != "value") for one in parsed.columns):
+            self._columns |= dict.fromkeys(replace(one, example="") for one in parsed.columns)
         for column in ("node", "time"):
             if parsed.lacks(column, everywhere=True):
                 self._lacking[column].append(file.name)
@@ -58,6 +63,9 @@ class Survey:
         for column, names in sorted(self._lacking.items()):
             files = counted(len(names), "file")
             yield f"No {column} in {files}, such as {names[0]}: {advice[column]}."
+
+    def column_lines(self) -> list[str]:
+        return column_lines(self._columns) if self._columns else []
 
     def unread_lines(self, most_names: int | None = None) -> Iterator[str]:
         for reason, names in self.unread.items():

@@ -8,6 +8,7 @@ import polars as pl
 from nodegauge.cli.folders import files_in, paths_under
 from nodegauge.cli.showing import printable
 from nodegauge.cli.survey import Survey
+from nodegauge.formats.splits import split_warnings
 from nodegauge.model.batch_job import JOBS_SCHEMA, each_once
 from nodegauge.model.errors import Refused
 
@@ -33,8 +34,12 @@ def read_table(named: list[Path], survey: Survey) -> tuple[pl.DataFrame, pl.Data
             warnings += [printable(f"{file.name}: {warning}") for warning in parsed.warnings]
         if len(tables) == before:
             raise Refused(printable(f"{top}: {reason}"))
+    table = pl.concat(tables, rechunk=len(tables) > 1)
+    if len(tables) > 1:  # each file may have a value of its own in a tag
+        found = map(printable, split_warnings([table]))
+        warnings += [new for new in found if not any(old.endswith(new) for old in warnings)]
     every_job = each_once(pl.concat([JOBS_SCHEMA.to_frame(), *jobs]))
-    return pl.concat(tables, rechunk=len(tables) > 1), every_job, warnings
+    return table, every_job, warnings
 
 
 def all_warnings(warnings: list[str], survey: Survey) -> list[str]:
@@ -45,5 +50,5 @@ def all_warnings(warnings: list[str], survey: Survey) -> list[str]:
 def tell_warnings(warnings: list[str], survey: Survey) -> None:
     sys.stdout.flush()
     notes = (*(f"warning: {one}" for one in warnings), *survey.unread_lines(_UNREAD_NAMES))
-    for note in (*notes, *survey.gaps()):
+    for note in (*survey.column_lines(), *notes, *survey.gaps()):
         print(printable(note), file=sys.stderr)

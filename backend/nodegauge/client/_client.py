@@ -19,9 +19,11 @@ _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 class ApiError(Exception):
     """The server refused, with its HTTP `status`, or could not be reached (`status` is None)."""
 
-    def __init__(self, message: str, status: int | None = None) -> None:
+    def __init__(
+        self, message: str, status: int | None = None, problem: Mapping[str, Any] | None = None
+    ) -> None:
         super().__init__(message)
-        self.status = status
+        self.status, self.problem = status, problem or {}
 
 
 @cache
@@ -36,8 +38,9 @@ def _query(parameters: Mapping[str, Any]) -> dict[str, Any]:
         for name, value in parameters.items()
         if value is not None
     }
-    if isinstance(tags := parameters.get("tag"), Mapping):
-        query["tag"] = [f"{key}={value}" for key, value in tags.items()]
+    for name in ("tag", "column"):
+        if isinstance(pairs := parameters.get(name), Mapping):
+            query[name] = [f"{key}={value}" for key, value in pairs.items()]
     return query
 
 
@@ -46,7 +49,7 @@ def _checked(response: httpx.Response) -> httpx.Response:
         return response
     response.read()
     if response.headers.get("content-type") == "application/problem+json":
-        raise ApiError(response.json()["detail"], response.status_code)
+        raise ApiError(response.json()["detail"], response.status_code, response.json())
     raise ApiError(
         f"{response.url.copy_with(query=None)} answered {response.status_code} "
         f"{response.reason_phrase}; is that the address of nodegauge?",
@@ -57,7 +60,8 @@ def _checked(response: httpx.Response) -> httpx.Response:
 class Client:
     """A connection to a nodegauge server. Paths are whole, as in `/api/v1/machines`.
 
-    Keyword arguments are query parameters: None is left out, and `tag` may be a mapping.
+    Keyword arguments are query parameters: None is left out, and `tag` and `column` may be
+    mappings.
     """
 
     def __init__(self, url: str, token: str | None = None, *, timeout: float = 120) -> None:

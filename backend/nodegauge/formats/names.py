@@ -38,9 +38,9 @@ def spell_machine(text: str) -> str | None:
 def spell_node(text: str) -> str | None:
     """A node's name, or the shortest hostlist of many nodes."""
     if not hostlist.is_many(text) and "]" not in text:
-        return checked_text(text, "the node") or None
+        return hostlist.short_name(checked_text(text, "the node")) or None
     names = hostlist.expand(checked_text(text, "the hostlist", len(text)))
-    return hostlist.compress(names) or None
+    return hostlist.compress(map(hostlist.short_name, names)) or None
 
 
 def listed_nodes(text: str) -> int:

@@ -4,6 +4,7 @@ import difflib
 import re
 import zipfile
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -15,9 +16,8 @@ from nodegauge.formats.programs import PROGRAMS
 from nodegauge.formats.reading import OverLimit, Parsed, Reading
 from nodegauge.formats.recipes import WHOLE_FILE_FORMATS, Recipe
 from nodegauge.formats.section import Program
-from nodegauge.formats.tables import delimited, json_rows, parquet, workbook
-from nodegauge.formats.tables.header import is_header, is_meant_as_header, lacking
-from nodegauge.formats.tables.rows import read_sheet
+from nodegauge.formats.tables import delimited, json_rows, parquet, text, workbook
+from nodegauge.formats.tables.table import read_table, read_tables
 from nodegauge.model import limits
 from nodegauge.model.errors import Refused, quoted
 from nodegauge.model.measurement import Hints
@@ -114,21 +114,33 @@ class _Reader:
         elif archives.is_zip(content):
             self._read_zip(content, archives.opened_zip(content, self.allowance))
         elif content.head.startswith(parquet.MAGIC) and self._may_be("parquet"):
-            read_sheet("parquet", parquet.sheet(content, self.allowance), self.reading)
+            read_table("parquet", parquet.sheet(content, self.allowance), self.reading)
         elif _RESULT_FILE.search(content.opening) or self.wanted == "nodegauge":
             for document in json_values(content.text()):
                 self._read_result_file(result_file.ResultFile.of(document))
-        elif self.wanted == "jsonl" or (not self.wanted and json_rows.looks_like(content)):
+        elif self._may_be("jsonl") and json_rows.looks_like(content):
             for part in json_rows.sheets(content):
-                read_sheet("jsonl", part, self.reading)
-        elif self._may_be("csv") and (sheet := delimited.find_sheet(content, is_header)):
-            read_sheet("csv", sheet, self.reading)
+                read_table("jsonl", part, self.reading)
+        elif self._may_be("csv") and (sheet := delimited.find_sheet(content)):
+            read_table("csv", sheet, self.reading)
         elif listing := self._job_format(content, sure=True):
             listing.read(content, self.reading)
         elif content.is_binary or not self._read_job_output(content):
-            if not (listing := self._job_format(content, sure=False)):
+            if listing := self._job_format(content, sure=False):
+                listing.read(content, self.reading)
+            elif content.is_binary or not self._read_own_tables(content):
                 raise self._unrecognized(content)
-            listing.read(content, self.reading)
+
+    def _read_own_tables(self, content: Content) -> bool:
+        """Tables in a user's columns come last, since programs print tables too."""
+        if self.time and not self.wanted:  # nobody is there to be asked about a wrapped command's
+            return False
+        if self._may_be("jsonl") and (sheet := json_rows.flat_sheet(content)):
+            read_table("jsonl", sheet, self.reading)
+            return True
+        sheets = text.sheets(content) if self._may_be("csv") else []
+        read_tables("csv", sheets, self.reading)
+        return bool(sheets)
 
     def _job_format(self, content: Content, sure: bool) -> JobFormat | None:
         if self.wanted or content.is_binary or self.time:
@@ -153,11 +165,12 @@ class _Reader:
         if not workbook.is_workbook(archive):
             self._deeper()._read_members(archives.zip_members(archive))
             return
-        for name, sheet in workbook.sheets(content):
-            with self.reading.member(f"sheet {name}"):
-                if sheet is None:
-                    raise Refused("it has no columns benchmark, metric, value and unit")
-                read_sheet("xlsx", sheet, self.reading)
+        for name, sheets in workbook.sheets(content):
+            is_alone = not name and not self.reading.count  # then its refusal is the file's
+            with nullcontext() if is_alone else self.reading.member(name or "the other sheets"):
+                if not sheets:
+                    raise Refused("it holds no table")
+                read_tables("xlsx", sheets, self.reading)
 
     def _read_job_output(self, content: Content) -> bool:
         programs = [each for each in self.programs.values() if self._may_be(each.name)]
@@ -211,12 +224,8 @@ class _Reader:
         for magic, what in _NOT_READ.items():
             if content.head.startswith(magic):
                 return Unrecognized(f"the file is {what}")
-        if self._may_be("csv") and (sheet := delimited.find_sheet(content, is_meant_as_header)):
-            return Unrecognized(lacking(sheet.header, sheet.header_line))
         if self.wanted in WHOLE_FILE_FORMATS:
-            return Unrecognized(
-                f"this is no {self.wanted} table with the columns benchmark, metric, value and unit"
-            )
+            return Unrecognized(f"this is no {self.wanted} table")
         if self.wanted:
             return Unrecognized(f"the file holds no output of {self.wanted}")
         if (
@@ -229,6 +238,6 @@ class _Reader:
                 "with curl, send it with --data-binary, since -d drops them"
             )
         return Unrecognized(
-            "the format is not known: no benchmark's output, and no table with the columns "
-            "benchmark, metric, value and unit; a recipe can describe it"
+            "the format is not known: no benchmark's output, and no table of numbers; "
+            "a recipe can describe it"
         )

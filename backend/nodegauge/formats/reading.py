@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -12,14 +12,18 @@ import polars as pl
 
 from nodegauge.formats import names
 from nodegauge.formats.run import Figure, Run
+from nodegauge.formats.splits import PEERS, split_warnings
+from nodegauge.formats.tables.vocabulary import is_incidental
 from nodegauge.model import hostlist, limits, times, traits, units
 from nodegauge.model.batch_job import JOBS_PER_UPLOAD, JOBS_SCHEMA, NODES_OF_JOBS, each_once
+from nodegauge.model.columns import Column, Use, flag
 from nodegauge.model.errors import Refused, quoted
 from nodegauge.model.measurement import SERIES_COLUMNS, TABLE_SCHEMA, Hints, keys_text
 from nodegauge.model.tags import sort_keys, spell_key
 
 MOST_REPETITIONS = 2**31 - 1
 _NO_JOBS = JOBS_SCHEMA.to_frame()
+_MOST_COLUMNS_NOTED = 1_000
 _ROWS_PER_PART = 25_000
 _ROWS_UNCOMPRESSED = 100_000
 
@@ -29,6 +33,9 @@ class _Part:
     # Large tables wait compressed (Arrow with LZ4), at a fifth of the memory.
     table: pl.DataFrame | bytes
     empty: dict[str, int]  # cells, by column
+
+    def rows(self) -> pl.DataFrame:
+        return pl.read_ipc(self.table) if isinstance(self.table, bytes) else self.table
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,7 @@ class Parsed:
     _parts: list[_Part]
     is_archive: bool = False  # of several files
     jobs: pl.DataFrame = field(default_factory=JOBS_SCHEMA.to_frame)
+    columns: Sequence[Column] = ()  # of its tables
 
     @property
     def job_count(self) -> int:
@@ -48,8 +56,7 @@ class Parsed:
 
     def batches(self) -> Iterator[pl.DataFrame]:
         """The table piece by piece, for callers that must stay small."""
-        tables = (part.table for part in self._parts)
-        return (pl.read_ipc(table) if isinstance(table, bytes) else table for table in tables)
+        return (part.rows() for part in self._parts)
 
     @cached_property
     def table(self) -> pl.DataFrame:
@@ -109,6 +116,11 @@ class Reading:
 
     def __init__(self, hints: Hints) -> None:
         self.defaults = Defaults.of(hints)
+        self.benchmark = names.spell_benchmark(hints.benchmark) if hints.benchmark else None
+        self.choices = {name: Use.read(use) for name, use in hints.columns.items()}
+        self._unmatched = set(self.choices)
+        self._columns: dict[Column, None] = {}
+        self._given_tags = list(self.defaults.tags)
         self.formats: Counter[str] = Counter()  # with the measurements of each
         self.failed_runs = 0
         self.failed_checks = 0  # each is kept as a measurement, though it is no result
@@ -156,6 +168,20 @@ class Reading:
             self.warn(str(refusal))
         finally:
             self._member = outer
+
+    def warn_undirected(self, metric: str, unit: str) -> None:
+        if unit not in traits.SENSORS:
+            self.warn(
+                f"{quoted(metric)} will not be judged, since nothing tells which way is better; "
+                f"give {flag(metric, 'result,higher')} or lower, or use nodegauge series correct"
+            )
+
+    def note_columns(self, columns: Iterable[Column], matched: Iterable[str]) -> None:
+        """How a table was taken, and which of the user's choices it had a use for."""
+        known = {replace(column, example="") for column in self._columns}
+        new = [column for column in columns if replace(column, example="") not in known]
+        self._columns |= dict.fromkeys(new[: max(0, _MOST_COLUMNS_NOTED - len(known))])
+        self._unmatched.difference_update(matched)
 
     def warn_unshown(self, count: int) -> None:
         """Count warnings that are not worth wording, since so many went before."""
@@ -307,6 +333,8 @@ class Reading:
 
     def finish(self) -> Parsed:
         self._flush()
+        if self.count:
+            self._warn_of_labels()
         warnings = list(self.warnings)
         jobs = self._all_jobs() if self._jobs else _NO_JOBS
         if not self.count and not jobs.height:
@@ -317,7 +345,25 @@ class Reading:
         if self._unshown:
             warnings.append(f"and {self._unshown:,} more warnings")
         commonest = self.formats.most_common(1)[0][0]
-        return Parsed(commonest, self.count, warnings, self._parts, self.archived_files > 1, jobs)
+        is_archive, columns = self.archived_files > 1, list(self._columns)
+        return Parsed(commonest, self.count, warnings, self._parts, is_archive, jobs, columns)
+
+    def _warn_of_labels(self) -> None:
+        for name in sorted(self._unmatched) if self._columns else ():
+            self.warn(f"there is no column {quoted(name)}, so nothing was done with it")
+        for key in filter(is_incidental, self._given_tags):
+            self.warn(
+                f"the tag {quoted(key)} keeps these results apart from those with another value; "
+                f"if it does not change what is measured, name it context.{key}"
+            )
+        is_parted = len({series[:3] for series in self._series}) < len(self._series)
+        if is_parted and (len(self._parts) > 1 or _has_several_runs(self._parts[0].rows())):
+            for warning in split_warnings(part.rows() for part in self._parts):
+                self.warn(warning)
+
+
+def _has_several_runs(table: pl.DataFrame) -> bool:
+    return max(table["node"].n_unique(), table["time"].n_unique()) >= PEERS
 
 
 # Every node's result has the same keys on each of its cores.

@@ -18,6 +18,7 @@ from nodegauge.formats.clock import printed_time
 from nodegauge.formats.content import Content
 from nodegauge.formats.run import Figure, Run, short_host
 from nodegauge.formats.section import Program, Section, number
+from nodegauge.model import traits, units
 from nodegauge.model.errors import Refused, quoted
 from nodegauge.model.traits import Quantity, Resource
 from nodegauge.model.units import Better
@@ -133,6 +134,13 @@ def _add(run: Run, metric: Metric, groups: dict[str, str | None]) -> None:
         figure = Figure(metric.name, value, metric.unit, dict(tags), metric.better)
         figure.resource, figure.quantity = metric.resource, metric.quantity
         run.figures.append(figure)
+        base = units.conversion(metric.unit).base
+        guess = traits.guessed(run.benchmark, metric.name, base, "{}")
+        if not metric.better and guess.better == "neither" and guess.quantity != "sensor":
+            run.remarks.append(
+                f"{quoted(metric.name)} will not be judged, since nothing tells which way is "
+                "better; give it `better` in the recipe"
+            )
 
 
 def load_recipes(folder: Path | None) -> tuple[Recipe, ...]:

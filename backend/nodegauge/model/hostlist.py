@@ -12,12 +12,19 @@ from nodegauge.model.errors import Refused, quoted
 _ITEM = re.compile(r"(?:\[[^\[\]]*+\]|[^,\s\[\]])++")
 _NAME = re.compile(r"[^,\s\[\]]+")
 _RANGE = re.compile(r"([0-9]{1,18})(?:-([0-9]{1,18}))?")
+_WITH_DOMAIN = re.compile(r"([\w-]*[^\W\d][\w-]*+)(?:\.[\w-]++)*\.[A-Za-z]{2,}\.?")
 _NUMBERED = re.compile(r"(.*?)([0-9]{1,18})([^0-9]*)", re.DOTALL)
 
 
 def is_many(node: str) -> bool:
     """Whether a measurement's `node` is written as a list of nodes."""
     return "[" in node or "," in node
+
+
+def short_name(host: str) -> str:
+    """A host without its domain. `10.0.0.7` and `n1.rack2` have none: a domain ends in letters."""
+    found = _WITH_DOMAIN.fullmatch(host) if "." in host else None
+    return found[1] if found else host
 
 
 def _ranges(inside: str, hostlist: str) -> list[tuple[range, int]]:

@@ -42,6 +42,9 @@ class Hints:
     time: datetime | None = None
     format: str | None = None
     keys: Mapping[str, str] = field(default_factory=dict)  # tags and context, as written
+    # For a table: its benchmark, and the uses of its columns by their names.
+    benchmark: str | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
 
 
 # A table has a row per measurement. Tags and context are `keys_text` strings, so that equal sets

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from nodegauge.model import limits
 from nodegauge.model.errors import Refused, quoted
+from nodegauge.model.hostlist import short_name
 
 CONTEXT_PREFIX = "context."
 CONTEXT_KEYS = frozenset(
@@ -106,6 +107,8 @@ def spell_value(key: str, value: str) -> str:
     if key in _WORDS:
         word = re.sub(r"[\s_]+", "-", value.lower())
         return _SYNONYMS.get(key, {}).get(word, word)
+    if key == "peer":
+        return short_name(value)
     if key == "level":
         return value.upper() if re.fullmatch(r"[lL]\d", value) else value.lower()
     return value

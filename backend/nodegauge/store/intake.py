@@ -39,6 +39,8 @@ def _hints_text(hints: Hints) -> str:
         "time": hints.time and time_text(hints.time),
         "format": hints.format,
         "keys": dict(hints.keys),
+        "benchmark": hints.benchmark,
+        "columns": dict(hints.columns),
     }
     return json.dumps({name: value for name, value in fields.items() if value}, sort_keys=True)
 

@@ -3,8 +3,9 @@
 import asyncio
 import io
 from concurrent.futures import ThreadPoolExecutor
+from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Request
+from fastapi import APIRouter, HTTPException, Query, Request
 from pydantic import BaseModel
 
 from nodegauge import formats
@@ -15,6 +16,7 @@ from nodegauge.api.problems import RETRY_AFTER
 from nodegauge.api.service import TheService
 from nodegauge.model import limits
 from nodegauge.model.batch_job import BatchJob, jobs_in
+from nodegauge.model.columns import Column, read_choices
 from nodegauge.model.measurement import Hints, Measurement, from_table
 from nodegauge.model.tags import read_pairs
 from nodegauge.model.times import read_time
@@ -37,6 +39,7 @@ class Preview(BaseModel):
     warnings: list[str]
     job_count: int
     jobs: list[BatchJob]
+    columns: list[Column]
 
 
 class _Small(io.BytesIO):
@@ -71,10 +74,13 @@ async def preview_upload(
     time: Time = None,
     format: str | None = None,
     tag: Tags = [],  # noqa: B006 (FastAPI copies defaults)
+    benchmark: str | None = None,
+    column: Annotated[list[str], Query(description="NAME=USE; may be repeated")] = [],  # noqa: B006
 ) -> Preview:
     """Read a file as an upload would be, and store nothing. Shows its first 100 measurements."""
     when = read_time(time) if time else None
-    hints = Hints(caller.scope(machine), node, when, format, read_pairs(filter(None, tag)))
+    keys, columns = read_pairs(filter(None, tag)), read_choices(filter(None, column))
+    hints = Hints(caller.scope(machine), node, when, format, keys, benchmark, columns)
 
     def read(data: bytes) -> Preview:
         recipes = formats.load_recipes(service.config.recipes)
@@ -85,6 +91,7 @@ async def preview_upload(
             count=parsed.count,
             measurements=list(from_table(first)),
             warnings=parsed.warnings,
+            columns=list(parsed.columns),
             job_count=parsed.job_count,
             jobs=list(jobs_in(parsed.jobs.head(_SHOWN))),
         )

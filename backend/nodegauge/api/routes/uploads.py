@@ -21,6 +21,7 @@ from nodegauge.api.paging import Cursor, Id, Limit, Page, paged, read_cursor
 from nodegauge.api.problems import RETRY_AFTER
 from nodegauge.api.service import Db, Service, TheService, Wake
 from nodegauge.model import hostlist, limits
+from nodegauge.model.columns import read_choices
 from nodegauge.model.errors import Refused, quoted
 from nodegauge.model.measurement import Hints
 from nodegauge.model.tags import checked_text, read_pairs, sort_keys, written_key
@@ -54,7 +55,7 @@ class Reprocessed(BaseModel):
 
 def _parameter(name: str, description: str) -> dict[str, object]:
     text: dict[str, object] = {"anyOf": [{"type": "string"}, {"type": "null"}]}
-    schema = {"type": "array", "items": {"type": "string"}} if name == "tag" else text
+    schema = {"type": "array", "items": {"type": "string"}} if name in ("tag", "column") else text
     return {"name": name, "in": "query", "description": description, "schema": schema}
 
 
@@ -65,6 +66,8 @@ _PARAMETERS = [
     _parameter("time", "ISO 8601, as 2026-03-01T04:00:00Z; UTC by default"),
     _parameter("format", "By default it is told from the content"),
     _parameter("tag", "KEY=VALUE, a tag or a context key; may be repeated"),
+    _parameter("benchmark", "The benchmark, where a table names none"),
+    _parameter("column", "NAME=USE: what a table's column holds, as triad=GB/s; may be repeated"),
     _parameter("name", "The file's name, for display"),
     _parameter("bulk", "true for an old file: results without a time then stay undated"),
 ]
@@ -81,6 +84,8 @@ def _hints(query_string: bytes) -> tuple[Hints, str | None, bool]:
         time=read_time(query["time"]) if query.get("time") else None,
         format=checked_text(query.get("format", ""), "the format") or None,
         keys=tags | {written_key(key): value for key, value in context.items()},
+        benchmark=checked_text(query.get("benchmark", ""), "the benchmark") or None,
+        columns=read_choices(filter(None, query.getlist("column"))),
     )
     if (bulk := query.get("bulk", "").lower() or "false") not in ("true", "false"):
         raise Refused(f"bulk is true or false, not {quoted(bulk)}")

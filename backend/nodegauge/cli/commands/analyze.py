@@ -8,7 +8,17 @@ from typing import Annotated
 import typer
 
 from nodegauge.cli.policy import Occasions, SmallestLoss, Spacing, policy_of
-from nodegauge.cli.reading import FileTimes, Format, Machine, PathTags, Recipes, Tags, given
+from nodegauge.cli.reading import (
+    Benchmark,
+    Columns,
+    FileTimes,
+    Format,
+    Machine,
+    PathTags,
+    Recipes,
+    Tags,
+    given,
+)
 from nodegauge.cli.showing import printable, show_findings, show_verdicts
 
 app = typer.Typer()
@@ -25,6 +35,8 @@ def analyze(
     format_: Format = None,
     machine: Machine = None,
     tag: Tags = None,
+    benchmark: Benchmark = None,
+    column: Columns = None,
     recipes: Recipes = None,
     smallest_loss: SmallestLoss = None,
     occasions: Occasions = None,
@@ -39,7 +51,7 @@ def analyze(
     from nodegauge.cli.tables import all_warnings, read_table, tell_warnings
 
     policy = policy_of(smallest_loss, occasions, spacing)
-    hints, known = given(format_, machine, tag, recipes)
+    hints, known = given(format_, machine, tag, recipes, benchmark, column)
     survey = Survey(hints, PathPatterns(path_tags or []), file_times, known)
     table, _, warnings = read_table(files, survey)
     analyses = analyze_table(table, policy, datetime.now(UTC))

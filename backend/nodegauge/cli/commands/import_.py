@@ -8,7 +8,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from nodegauge.cli.connect import Server, TokenFile, address_of, connect
-from nodegauge.cli.reading import FileTimes, Format, Machine, PathTags, Recipes, Tags, given
+from nodegauge.cli.reading import (
+    Benchmark,
+    Columns,
+    FileTimes,
+    Format,
+    Machine,
+    PathTags,
+    Recipes,
+    Tags,
+    given,
+)
 from nodegauge.cli.showing import counted, printable
 from nodegauge.model.errors import Refused
 
@@ -37,6 +47,8 @@ def import_folder(
     format_: Format = None,
     machine: Machine = None,
     tag: Tags = None,
+    benchmark: Benchmark = None,
+    column: Columns = None,
     recipes: Recipes = None,
     server: Server = None,
     token_file: TokenFile = None,
@@ -50,7 +62,7 @@ def import_folder(
     from nodegauge.cli.path_patterns import PathPatterns
     from nodegauge.cli.survey import Survey
 
-    hints, known = given(format_, machine, tag, recipes)
+    hints, known = given(format_, machine, tag, recipes, benchmark, column)
     survey = Survey(hints, PathPatterns(path_tags or []), file_times, known)
     if not folder.exists():
         raise Refused(f"there is no folder {folder}")
@@ -78,7 +90,7 @@ def _report(read: list["Outcome"], survey: "Survey", dry_run: bool) -> None:
     for one in read:
         for warning in one.warnings:
             print(printable(f"warning: {one.name}: {warning}"), file=sys.stderr)
-    for line in survey.unread_lines():
+    for line in (*survey.column_lines(), *survey.unread_lines()):
         print(printable(line))
     for name, count in Counter(one.format for one in read).most_common():
         measurements = sum(one.measurements for one in read if one.format == name)

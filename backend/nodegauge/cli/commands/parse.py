@@ -2,13 +2,23 @@
 
 import json
 import sys
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nodegauge.cli.reading import Format, Machine, Recipes, Tags, file_bytes, given
-from nodegauge.cli.showing import counted, printable, show_jobs, show_table
+from nodegauge.cli.reading import (
+    Benchmark,
+    Columns,
+    Format,
+    Machine,
+    Recipes,
+    Tags,
+    file_bytes,
+    given,
+)
+from nodegauge.cli.showing import column_lines, counted, printable, show_jobs, show_table
 from nodegauge.model.errors import Refused
 
 if TYPE_CHECKING:
@@ -28,12 +38,14 @@ def parse(
     format_: Format = None,
     machine: Machine = None,
     tag: Tags = None,
+    benchmark: Benchmark = None,
+    column: Columns = None,
     recipes: Recipes = None,
 ) -> None:
     """Show the measurements or jobs in a file. Nothing is stored."""
     from nodegauge import formats
 
-    hints, known = given(format_, machine, tag, recipes)
+    hints, known = given(format_, machine, tag, recipes, benchmark, column)
     if file.is_dir():
         raise Refused(f"{file} is a folder; try nodegauge analyze, or nodegauge import --dry-run")
     try:
@@ -59,6 +71,7 @@ def _print_json(parsed: "Parsed") -> None:
         rows = batch.with_columns(pl.col("time").dt.to_string("%FT%T%.fZ")).select(row)
         write((("," if index else "") + "\n" + ",\n".join(rows.to_series())).encode())
     write(f'\n], "jobs": {_jobs_text(parsed.jobs)}'.encode())
+    write(f', "columns": {json.dumps([asdict(one) for one in parsed.columns])}'.encode())
     write(f', "warnings": {json.dumps(parsed.warnings)}}}\n'.encode())
 
 
@@ -93,5 +106,7 @@ def _print_table(parsed: "Parsed") -> None:
     found = " and ".join(counted(count, noun) for noun, count in counts.items() if count)
     rest = f"; the first {_SHOWN} are shown, and --json gives all" * (max(counts.values()) > _SHOWN)
     print(f"{found} in the format {parsed.format}{rest}", flush=True)
+    if parsed.columns:
+        print("\n".join(column_lines(parsed.columns)), flush=True)
     for warning in parsed.warnings:
         print(f"warning: {warning}", file=sys.stderr)

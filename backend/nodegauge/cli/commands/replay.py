@@ -9,7 +9,17 @@ import typer
 
 from nodegauge.cli.connect import Server, TokenFile, connect
 from nodegauge.cli.policy import Occasions, SmallestLoss, Spacing, changes, policy_of
-from nodegauge.cli.reading import FileTimes, Format, Machine, PathTags, Recipes, Tags, given
+from nodegauge.cli.reading import (
+    Benchmark,
+    Columns,
+    FileTimes,
+    Format,
+    Machine,
+    PathTags,
+    Recipes,
+    Tags,
+    given,
+)
 from nodegauge.cli.showing import counted, show_table
 from nodegauge.cli.waiting import catch_up
 from nodegauge.client import Client
@@ -36,6 +46,8 @@ def replay(
     file_times: FileTimes = False,
     format_: Format = None,
     tag: Tags = None,
+    benchmark: Benchmark = None,
+    column: Columns = None,
     recipes: Recipes = None,
     server: Server = None,
     token_file: TokenFile = None,
@@ -66,7 +78,7 @@ def replay(
     from nodegauge.cli.tables import all_warnings, read_table, tell_warnings
 
     policy = policy_of(smallest_loss, occasions, spacing)
-    hints, known = given(format_, machine, tag, recipes)
+    hints, known = given(format_, machine, tag, recipes, benchmark, column)
     survey = Survey(hints, PathPatterns(path_tags or []), file_times, known)
     table, _, warnings = read_table(files, survey)
     if undated := table["time"].null_count():

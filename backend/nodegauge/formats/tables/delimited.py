@@ -4,13 +4,13 @@ import csv
 import io
 import itertools
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 import polars as pl
 
 from nodegauge.formats.content import Content
-from nodegauge.formats.tables.header import ROWS_ABOVE_HEADER
+from nodegauge.formats.tables.header import ROWS_ABOVE_HEADER, is_header
 from nodegauge.formats.tables.numbers import Mark
 from nodegauge.formats.tables.sheet import Cells, Sheet, check_cell_count, rows_per_batch
 from nodegauge.model import limits
@@ -22,7 +22,8 @@ _SMALL = 2_000  # characters, which Python splits before polars has started
 csv.field_size_limit(limits.LINE_BYTES)
 
 
-def find_sheet(content: Content, is_header: Callable[[list[str]], bool]) -> Sheet | None:
+def find_sheet(content: Content) -> Sheet | None:
+    """A table in our own columns."""
     lines = io.StringIO(content.opening, newline=None)
     for number, line in enumerate(itertools.islice(lines, ROWS_ABOVE_HEADER), start=1):
         if "value" not in line.lower() and "metric" not in line.lower():
@@ -30,13 +31,13 @@ def find_sheet(content: Content, is_header: Callable[[list[str]], bool]) -> Shee
         for separator in _SEPARATORS:
             cells = csv.reader([line.strip("\n")], delimiter=separator, skipinitialspace=True)
             if is_header(header := next(cells)):
-                batches = partial(_batches, content, separator, number, len(header))
+                batches = partial(rows_below, content, separator, number, len(header))
                 likely_mark: Mark | None = None if separator == ";" else "."
                 return Sheet(header, number, batches, likely_mark, escaped=True)
     return None
 
 
-def _batches(content: Content, separator: str, header_line: int, width: int) -> Iterator[Cells]:
+def rows_below(content: Content, separator: str, header_line: int, width: int) -> Iterator[Cells]:
     line, unfinished = header_line + 1, ""
     blocks = content.blocks()
     below_header = "".join(next(blocks, "").split("\n", header_line)[header_line:])

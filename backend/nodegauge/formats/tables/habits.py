@@ -7,7 +7,7 @@ import polars as pl
 from nodegauge.formats.tables.numbers import Mark
 from nodegauge.model.errors import Refused, quoted
 
-_ADVICE = "write the numbers with a decimal point, and one of them with four decimals"
+_ADVICE = "give --column 'NAME=result,decimal-point' or 'NAME=result,decimal-comma' for its column"
 
 
 class Habits:
@@ -22,9 +22,11 @@ class Habits:
         likely_mark: Mark | None,
         whole_column: Callable[[str], Iterable[pl.DataFrame]],
         warn: Callable[[str], None],
+        settled: dict[str, bool],
     ) -> None:
         self._likely_mark, self._whole_column, self._warn = likely_mark, whole_column, warn
-        self._first_holds: dict[str, bool] = {}
+        self._first_holds = dict(settled)
+        self.expects_points = likely_mark == "." and settled.get("value", True)
 
     def settle(self, field: str, readings: pl.DataFrame) -> pl.Series:
         """The one reading of each cell."""
@@ -32,6 +34,8 @@ class Habits:
         if in_doubt.height and field not in self._first_holds:
             everywhere = filter(None, map(_votes, self._whole_column(field)))
             votes = _votes(readings) or next(everywhere, set())
+            if field.startswith("value.") and len(votes) != 1:  # not worth a refusal
+                votes = {self._first_holds.get("value", self._likely_mark == ".")}
             line, cell = in_doubt.select("line", "cell").row(0)
             self._first_holds[field] = (
                 votes.pop() if len(votes) == 1 else self._presume(field, line, cell, bool(votes))
@@ -43,7 +47,8 @@ class Habits:
         if field == "time":
             raise Refused(
                 f"line {line}: the date {quoted(cell)} may be day first or month first, and the "
-                "other rows do not settle it; write dates like 2026-03-01"
+                "other rows do not settle it; write dates like 2026-03-01, or give --column "
+                "'NAME=time,day-first' or 'NAME=time,month-first' for its column"
             )
         mark = "," if "," in cell else "."
         doubt = f"line {line}: in the value {quoted(cell)}, {quoted(mark)} may mark decimals or "

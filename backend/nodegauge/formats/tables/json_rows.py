@@ -8,6 +8,7 @@ from functools import lru_cache
 from nodegauge.formats.content import Content
 from nodegauge.formats.documents import json_values
 from nodegauge.formats.reading import OverLimit
+from nodegauge.formats.tables import grid
 from nodegauge.formats.tables.header import MOST_COLUMNS, REQUIRED, TAG_PREFIX, plain_name
 from nodegauge.formats.tables.sheet import Cells, Sheet, cell_text
 from nodegauge.model.errors import Refused
@@ -25,11 +26,27 @@ def looks_like(content: Content) -> bool:
     return bool(re.match(r"(?:\[\s*)?\{", start)) and all(re.search(word, start) for word in words)
 
 
+def flat_sheet(content: Content) -> Sheet | None:
+    """Objects with keys of the user's own, if none of them holds another."""
+    if not re.match(r"\s*(?:\[\s*)?\{", content.opening):
+        return None
+    try:
+        items = list(itertools.islice(_items(content), grid.MOST_ROWS + 1))
+    except OverLimit:
+        raise
+    except Refused:
+        return None
+    if len(items) > grid.MOST_ROWS:
+        raise OverLimit(f"JSON in keys of your own may have {grid.MOST_ROWS:,} rows; split it")
+    sheet = _sheet(items, ()) if items else None
+    return sheet if sheet and sheet.header else None
+
+
 def sheets(content: Content) -> Iterator[Sheet]:
     """Rows need not share their keys, so each batch is a table with a header of its own."""
     items = _items(content)
     while batch := list(itertools.islice(items, _ROWS_PER_BATCH)):
-        yield _sheet(batch)
+        yield _sheet(batch, REQUIRED)
 
 
 def _items(content: Content) -> Iterator[tuple[int, object]]:
@@ -58,13 +75,13 @@ def _unwrapped(documents: Iterable[object]) -> Iterator[object]:
         yield from inside if isinstance(inside, list) else [inside]
 
 
-def _sheet(items: list[tuple[int, object]]) -> Sheet:
+def _sheet(items: list[tuple[int, object]], required: tuple[str, ...]) -> Sheet:
     rows: list[tuple[int, _Row]] = []
     faults = []
-    header = dict.fromkeys(REQUIRED)
+    header = dict.fromkeys(required)
     for line, item in items:
         try:
-            rows.append((line, _flat(item)))
+            rows.append((line, _flat(item, bool(required))))
         except Refused as refusal:
             faults.append((line, str(refusal)))
             continue
@@ -77,14 +94,16 @@ def _sheet(items: list[tuple[int, object]]) -> Sheet:
     return Sheet(list(header), items[0][0], lambda: iter([cells]))
 
 
-def _flat(item: object) -> _Row:
+def _flat(item: object, is_ours: bool) -> _Row:
     if not isinstance(item, dict):
         raise item if isinstance(item, Refused) else Refused("it is no JSON object")
     nested = {group: item.get(group) for group in ("tags", "context")}
     is_nested = any(isinstance(keys, dict) for keys in nested.values())
     pairs = [
         (f"value.{name}" if name in _OF_THE_VALUE else name, value)
-        for name, value in ((plain_name(key), value) for key, value in item.items())
+        for name, value in (
+            (plain_name(key) if is_ours else key, value) for key, value in item.items()
+        )
         if name not in nested or not (value is None or isinstance(value, dict))
         # Beside "tags", other fields such as the API's "upload" are no tags.
         if not is_nested or name in ("machine", "node", "time", *REQUIRED, *_OF_THE_VALUE)

@@ -1,4 +1,4 @@
-"""Parquet with the table's columns, as `nodegauge export` writes it."""
+"""Parquet, as `nodegauge export` or pandas writes it."""
 
 import io
 from collections.abc import Iterator
@@ -11,7 +11,6 @@ import polars as pl
 from nodegauge.formats.archives import Allowance
 from nodegauge.formats.content import Content
 from nodegauge.formats.reading import OverLimit, check_count
-from nodegauge.formats.tables.header import read_header
 from nodegauge.formats.tables.sheet import Cells, Sheet, check_cell_count, rows_per_batch
 from nodegauge.model import limits
 from nodegauge.model.errors import Refused
@@ -37,22 +36,21 @@ def sheet(content: Content, allowance: Allowance) -> Sheet:
         rows = _checked_rows(data, allowance)
         header = list(pl.read_parquet_schema(io.BytesIO(data)))
     check_cell_count(rows, len(header))
-    value = read_header(header, 1).fields["value"]
-    return Sheet(header, 1, partial(_batches, data, rows, rows_per_batch(len(header)), value))
+    return Sheet(header, 1, partial(_batches, data, rows, rows_per_batch(len(header) or 1)))
 
 
-def _batches(data: bytes, rows: int, step: int, value: int) -> Iterator[Cells]:
+def _batches(data: bytes, rows: int, step: int) -> Iterator[Cells]:
     for start in range(0, rows, step):
         with _any_damage():
             frame = pl.scan_parquet(data).slice(start, step).collect()
-            columns = [_as_text(column, at == value) for at, column in enumerate(frame)]
+            columns = [_as_text(column) for column in frame]
         if sum(column.str.len_bytes().cast(pl.Int64).sum() for column in columns) > _BATCH_BYTES:
             raise OverLimit(f"cells are over the limit of {limits.VALUE_CHARACTERS:,} characters")
         yield Cells(pl.int_range(start + 1, start + 1 + frame.height, eager=True), columns)
 
 
-def _as_text(column: pl.Series, is_value: bool) -> pl.Series:
-    if column.dtype.is_float() and not is_value:  # pandas makes floats of counts with gaps
+def _as_text(column: pl.Series) -> pl.Series:
+    if column.dtype.is_float():  # pandas makes floats of counts with gaps
         return column.cast(pl.String).str.strip_suffix(".0")
     return column.cast(pl.String)
 

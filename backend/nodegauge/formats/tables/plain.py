@@ -67,6 +67,8 @@ def _row(row: list[str], header: Header, reading: Reading) -> tuple[object, ...]
 
     benchmark, tags = names.spell_benchmark(cell["benchmark"]), joined(header.tags, defaults.tags)
     guess = traits.guessed(benchmark, metric, conversion.base, tags)
+    if guess.better == "neither" and guess.quantity != "sensor":
+        raise Refused
     return (
         names.spell_machine(machine) if machine else defaults.machine,
         reading.node(node) if node else defaults.node,

@@ -21,9 +21,8 @@ from nodegauge.formats.reading import (
 )
 from nodegauge.formats.tables import dates, keys, numbers, plain
 from nodegauge.formats.tables.habits import Habits
-from nodegauge.formats.tables.header import Header, read_header, unescaped
+from nodegauge.formats.tables.header import Header, unescaped
 from nodegauge.formats.tables.sheet import Cells, Sheet
-from nodegauge.formats.tables.state import with_state
 from nodegauge.model import limits, traits
 from nodegauge.model.errors import Refused, quoted
 from nodegauge.model.measurement import TABLE_SCHEMA, keys_text, with_traits
@@ -36,15 +35,18 @@ _CONVERSIONS = pl.Schema(
 )
 
 
-def read_sheet(format_: str, sheet: Sheet, reading: Reading) -> None:
-    header = with_state(read_header(sheet.header, sheet.header_line), sheet)
+def read_rows(
+    format_: str, sheet: Sheet, header: Header, settled: dict[str, bool], reading: Reading
+) -> None:
+    """`settled` has the habits that the user named."""
 
     def whole_column(field: str) -> Iterator[pl.DataFrame]:
         return (_Batch(sheet, header, cells).readings(field) for cells in sheet.batches())
 
-    habits = Habits(sheet.likely_mark, whole_column, reading.warn)
+    habits = Habits(sheet.likely_mark, whole_column, reading.warn, settled)
     for cells in sheet.batches():
-        table = plain.measurements(header, cells, reading) if sheet.likely_mark == "." else None
+        is_plain = sheet.likely_mark == "." and settled.get("value", True)
+        table = plain.measurements(header, cells, reading) if is_plain else None
         if table is None:
             table = _Batch(sheet, header, cells).measurements(habits, reading)
         reading.add_table(format_, table)
@@ -101,7 +103,12 @@ class _Batch:
         }
         self._warn(reading)
         table = pl.DataFrame(columns).select(TABLE_SCHEMA.names()).filter(self._faults.is_null())
-        return with_traits(table.cast(TABLE_SCHEMA))
+        undeclared = table["better"].is_null()
+        table = with_traits(table.cast(TABLE_SCHEMA))
+        lost = table.filter(undeclared & (pl.col("better") == "neither"))
+        for metric, unit in lost.select("metric", "unit").unique(maintain_order=True).iter_rows():
+            reading.warn_undirected(metric, unit)
+        return table
 
     def readings(self, field: str) -> pl.DataFrame:
         """A column read both ways, for `Habits`."""
@@ -132,7 +139,7 @@ class _Batch:
         direct = cells.cast(pl.Float64, strict=False)
         # Of what polars reads, only a cell with three decimals can mean something else.
         if direct.null_count() == cells.null_count() and (
-            self._sheet.likely_mark == "." or not cells.str.contains(r"\.[0-9]{3}$").any()
+            habits.expects_points or not cells.str.contains(r"\.[0-9]{3}$").any()
         ):
             return direct
         return habits.settle(field, self.readings(field))

@@ -1,36 +1,35 @@
-"""Columns such as `cores` or `power_cap`: a node's state, or the setting that a study swept."""
-
-from dataclasses import replace
+"""Columns such as `cores` or `compiler`: a node's state, or the setting that a study swept."""
 
 import polars as pl
 
-from nodegauge.formats.tables.header import TAG_PREFIX, Header, plain_name
 from nodegauge.formats.tables.sheet import Sheet
-from nodegauge.model.state import LASTING_KEYS, READINGS
-
-# A table's `processes` are its ranks.
-_READ = frozenset(READINGS) - {"processes"}
 
 
-def with_state(header: Header, sheet: Sheet) -> Header:
-    """State is context. A column is a tag after all if most nodes have several values in it.
+def swept(sheet: Sheet, columns: list[int], node: int | None, time: int | None) -> set[int]:
+    """The columns in which most nodes have several values. Without nodes, all rows are one's.
 
-    Without nodes there is no state, and `tag.cores` is always a tag.
+    With a `time`, a value that gives way to the next for good is an update and not a sweep.
     """
-    told = {
-        key: at
-        for key, at in header.tags.items()
-        if key in (*LASTING_KEYS, *_READ) and key not in header.context
-        if not plain_name(sheet.header[at]).startswith(TAG_PREFIX)
-    }
-    if not told or "node" not in header.fields:
-        return header
-    columns = {"node": header.fields["node"], **told}
-    rows = pl.concat(
-        pl.DataFrame({key: cells.columns[at] for key, at in columns.items()}).unique()
+    if not columns:
+        return set()
+    wanted = {"node": node, "time": time} | {str(at): at for at in columns}
+    parts = [
+        pl.DataFrame(
+            {name: cells.columns[at] for name, at in wanted.items() if at is not None}
+        ).unique(maintain_order=True)
         for cells in sheet.batches()
-    )
-    several = rows.group_by("node").agg(pl.all().drop_nulls().n_unique() > 1)
-    state = {k: at for k, at in told.items() if k in _READ or 2 * several[k].sum() <= len(several)}
-    tags = {key: at for key, at in header.tags.items() if key not in state}
-    return replace(header, tags=tags, context=header.context | state)
+    ]
+    if not parts:
+        return set()
+    several = []
+    for at in columns:
+        cells = pl.col(str(at)).drop_nulls()
+        varies = cells.n_unique() > 1
+        if time is not None:
+            returns = cells.rle_id().n_unique() > cells.n_unique()
+            at_once = pl.struct("time", str(at)).n_unique() > pl.col("time").n_unique()
+            varies &= returns | at_once
+        several.append(varies.alias(str(at)))
+    rows: pl.DataFrame = pl.concat(parts)
+    nodes = rows.select(several) if node is None else rows.group_by("node").agg(several)
+    return {at for at in columns if 2 * nodes[str(at)].sum() > nodes.height}

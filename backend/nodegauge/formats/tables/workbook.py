@@ -13,7 +13,14 @@ from functools import partial
 from typing import Any
 
 from nodegauge.formats.content import Content
-from nodegauge.formats.tables.header import MOST_COLUMNS, ROWS_ABOVE_HEADER, is_header, read_header
+from nodegauge.formats.tables import grid
+from nodegauge.formats.tables.header import (
+    MOST_COLUMNS,
+    ROWS_ABOVE_HEADER,
+    is_header,
+    plain_name,
+    unit_of_value,
+)
 from nodegauge.formats.tables.sheet import Cells, Sheet, cell_text, rows_per_batch
 from nodegauge.model.errors import Refused
 
@@ -43,12 +50,13 @@ def _any_damage() -> Iterator[None]:
         raise Refused("the workbook is damaged; save it again as .xlsx or CSV") from None
 
 
-def sheets(content: Content) -> Iterator[tuple[str, Sheet | None]]:
-    """Each sheet that is not empty, by name; None if it holds no table of ours."""
+def sheets(content: Content) -> Iterator[tuple[str, list[Sheet]]]:
+    """The tables of each sheet that is not empty, by its name."""
     import openpyxl  # takes a tenth of a second, which other formats need not pay
 
     with _any_damage():
         book = openpyxl.load_workbook(io.BytesIO(content.read()), read_only=True, data_only=True)
+    theirs: list[grid.Row] = []
     for page in book.worksheets:
         page.reset_dimensions()  # some writers state a wrong size
         rows = partial(_unmerged_rows, page)
@@ -58,12 +66,22 @@ def sheets(content: Content) -> Iterator[tuple[str, Sheet | None]]:
             ]
         line = next((at for at, row in enumerate(top, start=1) if is_header(row)), None)
         if line:
-            yield (
-                page.title,
-                Sheet(top[line - 1], line, partial(_batches, rows, top[line - 1], line)),
-            )
+            ours = Sheet(top[line - 1], line, partial(_batches, rows, top[line - 1], line))
+            yield f"sheet {page.title}", [ours]
         elif any(map(any, top)):
-            yield page.title, None
+            with _any_damage():
+                own = list(grid.within_limit(_as_grid(rows), len(theirs)))
+            if grid.sheets(own):
+                theirs += [grid.Row(0, [page.title], "heading"), *own]
+            else:
+                yield f"sheet {page.title}", []
+    if theirs:
+        yield "", grid.sheets(theirs)
+
+
+def _as_grid(rows: _Rows) -> Iterator[grid.Row]:
+    for line, row in enumerate(itertools.islice(rows(), _EXCEL_ROWS), start=1):
+        yield grid.Row(line, [(_text(cell) or "").strip() for cell in row])
 
 
 def _unmerged_rows(page: Any) -> Iterator[Sequence[object]]:
@@ -83,7 +101,9 @@ def _unmerged_rows(page: Any) -> Iterator[Sequence[object]]:
 
 
 def _batches(rows: _Rows, header: list[str | None], header_line: int) -> Iterator[Cells]:
-    value = read_header(header, header_line).fields["value"]
+    value = next(
+        at for at, name in enumerate(header) if plain_name(name) == "value" or unit_of_value(name)
+    )
     numbered = itertools.islice(enumerate(rows(), start=1), header_line, _EXCEL_ROWS)
     while True:
         with _any_damage():

@@ -1,0 +1,216 @@
+"""Finding the tables among rows of cells: their headers, their units, and the titles above them."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from nodegauge.formats.reading import OverLimit
+from nodegauge.formats.tables.headings import heading, is_unit
+from nodegauge.formats.tables.numbers import Mark
+from nodegauge.formats.tables.samples import NO_RESULT, is_figure, kind_of
+from nodegauge.formats.tables.sheet import Cells, Sheet, check_cell_count, rows_per_batch
+
+# These rows are all in memory at once. A larger CSV is one table, and is read piece by piece.
+MOST_ROWS = 200_000
+MOST_TABLES = 100
+_LONGEST_HEADING = 120
+SECTION = "section"
+
+
+class Row(NamedTuple):
+    """`known` is what the container can tell. A `heading` stands above the titles that follow."""
+
+    line: int
+    cells: list[str]
+    known: Literal["", "header", "body", "title", "heading", "broken"] = ""
+
+    @property
+    def filled(self) -> list[str]:
+        return [cell for cell in self.cells if cell]
+
+
+@dataclass
+class Table:
+    header: list[str] | None
+    line: int  # the last one above its rows
+    title: str
+    rows: list[Row] = field(default_factory=list)
+
+
+def within_limit(rows: Iterable[Row], before: int = 0) -> Iterator[Row]:
+    cells = 0
+    for count, row in enumerate(rows, start=before):
+        cells += len(row.cells)
+        if count >= MOST_ROWS or cells > 20 * MOST_ROWS:
+            raise OverLimit(f"such a table may have {MOST_ROWS:,} rows; save it as CSV")
+        yield row
+
+
+def _is_data(row: Row) -> bool:
+    return row.known == "body" or (not row.known and any(map(is_figure, row.cells)))
+
+
+def _has_numbers_as_headings(row: Row) -> bool:
+    """As in `size,1,2,4,8` above a column for each number of threads."""
+    first, *rest = row.cells
+    counts = [int(cell) for cell in rest if cell.isdecimal() and len(cell) < 19]
+    ascends = len(counts) == len(rest) > 1 and counts == sorted(set(counts))
+    return ascends and kind_of(first)[0] in ("text", "empty") and not first[-1:].isdigit()
+
+
+def _may_head(row: Row, data: Row) -> bool:
+    filled = row.filled
+    is_wide = len(filled) >= max(1, len(data.filled) - 1, 2 * (len(data.filled) > 2))
+    is_wide |= 3 * len(filled) >= 2 * len(data.filled) and len(row.cells) >= len(data.cells)
+    has_room = len(row.cells) >= len(_trimmed(data.cells)) - 1 and len(row.cells) > 1
+    is_title = len(filled) == 1 and bool(row.cells[0])
+    is_short = all(len(cell) <= _LONGEST_HEADING for cell in filled)
+    return is_wide and has_room and is_short and not is_title
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    return list(itertools.dropwhile(lambda cell: not cell, reversed(cells)))[::-1]
+
+
+def _are_units(row: Row) -> bool:
+    cells = [cell.lstrip("#").strip(" ()[]") for cell in row.filled]
+    return bool(cells) and 3 * sum(map(is_unit, cells)) > 2 * len(cells)
+
+
+def _header(above: list[Row], data: Row, current: Table | None) -> tuple[list[str], int] | None:
+    """The header among the rows of text above a row of data, and where in them it begins."""
+    for at in reversed(range(max(0, len(above) - 5), len(above))):
+        row = above[at]
+        before = above[at - 1] if at and above[at - 1].line == row.line - 1 else None
+        if before and _are_units(row) and (before.known == "header" or _may_head(before, data)):
+            pairs = itertools.zip_longest(before.cells, row.cells, fillvalue="")
+            cells = [
+                f"{name} ({unit.strip('#()[] ')})" if name and unit.strip("#") else name or unit
+                for name, unit in pairs
+            ]
+            return cells, at - 1
+        if row.known == "header" or (not row.known and _may_head(row, data)):
+            if not row.known and current and current.header and not _is_new(row, current):
+                continue
+            if before and len(set(row.filled)) < len(row.filled) and len(before.filled) > 1:
+                groups = itertools.accumulate(before.cells, _or_last)
+                pairs = itertools.zip_longest(groups, row.cells, fillvalue="")
+                return [f"{group} {name}".strip() for group, name in pairs], at - 1
+            return row.cells, at
+    return None
+
+
+def _or_last(last: str, cell: str) -> str:
+    return cell or last
+
+
+def _is_new(row: Row, table: Table) -> bool:
+    """Whether a row of text amid a table is a header, and not a run that failed."""
+    filled = row.filled
+    if len(set(filled)) < len(filled) or not NO_RESULT.isdisjoint(filled):
+        return row.cells == table.header
+    follows_gap = row.line > table.rows[-1].line + 1
+    shares = not set(filled).isdisjoint(table.header or ())
+    return follows_gap or shares or any(heading(cell).unit for cell in filled[1:])
+
+
+def tables(rows: Iterable[Row]) -> list[Table]:
+    found: list[Table] = []
+    above: list[Row] = []
+    chapter = ""
+
+    def keep(rest: list[Row]) -> None:
+        if found:
+            found[-1].rows += [
+                r for r in rest if r.known == "broken" or (not r.known and r.filled[1:])
+            ]
+
+    for row in (row for row in rows if row.filled):
+        is_first = not found or not found[-1].header
+        if not _is_data(row) or (
+            is_first
+            and not row.known
+            and not _header(above, row, None)
+            and _has_numbers_as_headings(row)
+        ):
+            above.append(row)
+            continue
+        if not above and found:
+            found[-1].rows.append(row)
+            continue
+        chapters = [one.cells[0] for one in above if one.known == "heading"]
+        current = found[-1] if found and not chapters else None
+        header, start = _header(above, row, current) or (None, len(above))
+        titles = [one.filled[0] for one in above[:start] if _is_title(one)]
+        chapter = chapters[-1] if chapters else chapter
+        if above and above[start - 1].known == "heading":
+            titles = []
+        title = ": ".join(filter(None, [chapter, *titles[-1:]])).strip("#=-*: ")[:100]
+        keep(above[:start])
+        if header or not current or titles:
+            line = above[-1].line if header else row.line - 1
+            same = current.header if current else None
+            found.append(Table(header or same, line, title))
+        if header and above[start].known == "header":
+            keep([one._replace(known="") for one in above[start + 2 :]])
+        found[-1].rows.append(row)
+        above = []
+    keep(above)
+    return found
+
+
+def _is_title(row: Row) -> bool:
+    is_alone = not row.known and len(row.filled) == 1 and bool(row.cells[0])
+    return row.known == "title" or is_alone
+
+
+def header_for(table: Table) -> list[str]:
+    """A heading for each column. R writes none above the names of its rows."""
+    widths = [len(_trimmed(row.cells)) for row in table.rows[:50] if row.known != "broken"]
+    if not table.header:
+        return [""] * max(widths, default=0)
+    header = _trimmed(table.header)
+    has_row_names = all(width == len(header) + 1 for width in widths)
+    has_row_names &= header == table.header and table.rows[0].cells[0] == "1"
+    return ["", *header] if has_row_names else table.header
+
+
+def sheets(rows: Iterable[Row], likely_mark: Mark | None = ".") -> list[Sheet]:
+    """Tables with one header are one sheet. Their titles, if they differ, are its last column."""
+    found = tables(rows)
+    found = [table for table in found if table.header] or sorted(found, key=_size)[-1:]
+    has_sections = len({table.title for table in found}) > 1
+    alike: dict[tuple[str, ...], list[Table]] = {}
+    for table in found:
+        alike.setdefault(tuple(header_for(table)), []).append(table)
+    if len(alike) > MOST_TABLES:
+        raise OverLimit(f"the file is over the limit of {MOST_TABLES} different tables; split it")
+    return [_sheet(list(header), same, has_sections, likely_mark) for header, same in alike.items()]
+
+
+def _size(table: Table) -> int:
+    return len(table.rows)
+
+
+def _sheet(header: list[str], same: list[Table], has_sections: bool, mark: Mark | None) -> Sheet:
+    titled = [(row, table.title) for table in same for row in table.rows]
+    check_cell_count(len(titled), len(header))
+    step = max(1, rows_per_batch(len(header) + 1))
+    has_sections &= SECTION not in map(str.lower, header)
+
+    def batches() -> Iterator[Cells]:
+        for start in range(0, len(titled), step):
+            rows, faults = [], []
+            for row, title in titled[start : start + step]:
+                if row.known == "broken":
+                    faults.append((row.line, "its cells do not fit the header's columns"))
+                    continue
+                cells = [cell or None for cell in row.cells] + [None] * (
+                    len(header) - len(row.cells)
+                )
+                cells[len(header) : len(header)] = [title or None] * has_sections
+                rows.append((row.line, cells))
+            yield Cells.of(rows, len(header) + has_sections, faults)
+
+    return Sheet([*header, *[SECTION] * has_sections], same[0].line, batches, mark, escaped=True)
