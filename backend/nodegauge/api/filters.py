@@ -3,14 +3,18 @@
 from typing import Annotated
 
 from fastapi import Depends, Query
+from pydantic import AfterValidator
 
 from nodegauge.api.access import Reader
+from nodegauge.model.hostlist import short_name
 from nodegauge.model.tags import read_pairs, sort_keys
 from nodegauge.model.times import read_time
 from nodegauge.store.measurements import Selection
 
 Tags = Annotated[list[str], Query(description="KEY=VALUE, a tag or a context key; may be repeated")]
 Time = Annotated[str | None, Query(description="ISO 8601, as 2026-03-01T04:00:00Z; UTC by default")]
+# One node, by the name under which it is stored.
+NodeName = Annotated[str, AfterValidator(short_name)]
 
 
 async def _selection(

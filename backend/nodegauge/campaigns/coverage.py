@@ -64,7 +64,7 @@ def selected(spec: Spec, nodes: Iterable[SchedulerNode]) -> list[SchedulerNode]:
         known = {node.name: node for node in chosen}
         chosen = [
             known.get(name) or SchedulerNode(name, "down", "the agent does not report this node")
-            for name in hostlist.expand(spec.nodes)
+            for name in hostlist.nodes_in(spec.nodes)
         ]
     return [
         node

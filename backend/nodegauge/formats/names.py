@@ -39,8 +39,8 @@ def spell_node(text: str) -> str | None:
     """A node's name, or the shortest hostlist of many nodes."""
     if not hostlist.is_many(text) and "]" not in text:
         return hostlist.short_name(checked_text(text, "the node")) or None
-    names = hostlist.expand(checked_text(text, "the hostlist", len(text)))
-    return hostlist.compress(map(hostlist.short_name, names)) or None
+    names = hostlist.nodes_in(checked_text(text, "the hostlist", len(text)))
+    return hostlist.compress(names) or None
 
 
 def listed_nodes(text: str) -> int:

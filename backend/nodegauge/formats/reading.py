@@ -134,6 +134,7 @@ class Reading:
         self._rows: list[tuple[object, ...]] = []
         self._series: set[tuple[object, ...]] = set()
         self._nodes: dict[str, str | None] = {}
+        self._hosts: dict[str, str] = {}  # with their domains
         self._listed_nodes = 0
         self._jobs: list[pl.DataFrame] = []
         self._job_count = self._nodes_of_jobs = 0
@@ -190,7 +191,10 @@ class Reading:
     def node(self, text: str) -> str | None:
         """A node in our spelling. Expanding a hostlist is costly, so each is expanded once."""
         if "[" not in text:
-            return names.spell_node(text)
+            name = names.spell_node(text)
+            if name and "." in text and "." not in name:
+                self._check_domain(name, text.strip())
+            return name
         if text not in self._nodes:
             self._listed_nodes += names.listed_nodes(text)
             if self._listed_nodes > limits.MEASUREMENTS_PER_UPLOAD:
@@ -200,6 +204,11 @@ class Reading:
                 )
             self._nodes[text] = names.spell_node(text)
         return self._nodes[text]
+
+    def _check_domain(self, name: str, host: str) -> None:
+        if (other := self._hosts.setdefault(name, host)).lower() != host.lower():
+            both = " and ".join(map(quoted, sorted((other, host))))
+            self.warn(f"{both} are taken as one node; if they are two, name their machines")
 
     def unit(self, metric: str, unit: str) -> units.Conversion:
         conversion = names.base_unit(metric, unit)

@@ -74,6 +74,12 @@ def count(hostlist: str) -> int:
     return 1 if is_plain else len(expand(hostlist))
 
 
+def nodes_in(hostlist: str) -> list[str]:
+    """The nodes of a hostlist by the names under which they are stored."""
+    names = expand(hostlist)
+    return list(dict.fromkeys(map(short_name, names))) if "." in hostlist else names
+
+
 def natural_order(name: str) -> list[tuple[int, int, str]]:
     """A sort key that puts node2 before node10."""
     return [

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from nodegauge.model.campaign import Agent, NodeGroup, SchedulerNode
+from nodegauge.model.hostlist import short_name
 from nodegauge.store.tables.campaigns import agents
 
 # An agent that has said nothing for this long, while another reports, has been replaced.
@@ -40,11 +41,11 @@ def listing(connection: Connection, machine_id: int) -> list[Agent]:
     return [Agent(*row) for row in connection.execute(query)]
 
 
-def nodes(connection: Connection, machine_id: int, agent: str | None = None) -> list[SchedulerNode]:
-    """The nodes that one agent, or any of the present ones, reported; each as it was seen last."""
+def nodes(connection: Connection, machine_id: int) -> list[SchedulerNode]:
+    """The nodes that any of the present agents reported; each as it was seen last."""
     ours = agents.c.machine_id == machine_id
     latest = select(func.max(agents.c.nodes_at)).where(ours).scalar_subquery()
-    whose = agents.c.id == agent if agent else agents.c.nodes_at >= latest - REPLACED_AFTER
+    whose = agents.c.nodes_at >= latest - REPLACED_AFTER
     found = {}
     query = select(agents.c.nodes).where(ours, whose).order_by(agents.c.nodes_at)
     for report in connection.scalars(query):
@@ -52,8 +53,16 @@ def nodes(connection: Connection, machine_id: int, agent: str | None = None) -> 
             lists = (tuple(group[key]) for key in ("partitions", "features", "active_features"))
             traits: list[Any] = [group["state"], group["reason"], *lists, group["switch"]]
             traits += [group["occupied"], tuple(group.get("switch_path", ()))]
-            found.update({name: SchedulerNode(name, *traits) for name in group["names"]})
+            names = map(short_name, group["names"])
+            found.update({name: SchedulerNode(name, *traits) for name in names})
     return [found[name] for name in sorted(found)]
+
+
+def scheduler_names(connection: Connection, machine_id: int, agent: str) -> dict[str, str]:
+    """What an agent's scheduler calls each of its nodes, which may be with a domain."""
+    ours = (agents.c.machine_id == machine_id) & (agents.c.id == agent)
+    groups = connection.scalar(select(agents.c.nodes).where(ours)) or []
+    return {short_name(name): name for group in groups for name in group["names"]}
 
 
 def waiting_machines(connection: Connection) -> set[int]:

@@ -57,7 +57,7 @@ def _merge(connection: Connection, machine_id: int, jobs: pl.DataFrame, source: 
     nodes = _OWN.index("nodes")
     with db.cursor().copy(f"COPY arriving_jobs ({_LISTED}) FROM STDIN".encode()) as copy:
         for row in jobs.select(*_OWN, "until").iter_rows():
-            copy.write_row((*row, hostlist.expand(row[nodes])))
+            copy.write_row((*row, hostlist.nodes_in(row[nodes])))
     db.execute(_MERGE.encode(), (machine_id, source))
     db.execute("DROP TABLE arriving_jobs")
 

@@ -82,7 +82,7 @@ def series_ids(connection: Connection, selection: Selection) -> list[int]:
 
 def node_ids(connection: Connection, machine: str | None, wanted: str) -> list[int]:
     """The rows of `nodes` that are, or hold, one of a hostlist's names."""
-    names = literal(hostlist.expand(wanted), ARRAY(Text))
+    names = literal(hostlist.nodes_in(wanted), ARRAY(Text))
     query = select(nodes.c.id).where(
         or_(nodes.c.name == any_(names), nodes.c.members.overlap(names))
     )

@@ -1,6 +1,6 @@
 """What an agent calls. It reports, then claims the work that was planned from its report."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Annotated, Literal
 
@@ -16,6 +16,7 @@ from nodegauge.model import campaign as records
 from nodegauge.model import limits
 from nodegauge.model.campaign import Campaign, JobReport, NodeGroup, Remedy
 from nodegauge.model.errors import Refused
+from nodegauge.model.hostlist import short_name
 from nodegauge.store import agents, audit, campaigns, catalogue, findings, jobs, names, remedies
 from nodegauge.store.jobs import Handout
 from nodegauge.store.measurements import Selection
@@ -110,6 +111,11 @@ class Claim:
     steps: list[StepOrder] = field(default_factory=list)
 
 
+def _in_our_names(job: JobReport) -> JobReport:
+    outcomes = tuple(replace(one, node=short_name(one.node)) for one in job.outcomes)
+    return replace(job, nodes=tuple(map(short_name, job.nodes)), outcomes=outcomes)
+
+
 def _step_due(remedy: Remedy) -> Step | None:
     due: dict[str, Step] = {"requested": remedy.kind, "releasing": "resume"}
     return due.get(remedy.state)
@@ -151,7 +157,7 @@ def report_to_planner(report: Report, caller: Agent, db: Db, wake: Wake) -> None
     )
     agents.record(db, machine_id, agent, report.nodes)
     if not report.problem:
-        jobs.record(db, machine_id, report.agent, report.jobs, now)
+        jobs.record(db, machine_id, report.agent, list(map(_in_our_names, report.jobs)), now)
         _record_steps(db, machine_id, report, now)
     wake("plan")
 
@@ -224,11 +230,15 @@ def claim_work(identity: Identity, caller: Agent, db: Db) -> Claim:
     if not agent or agent.problem or not agents.is_planned(db, machine_id, agent.id):
         return Claim(planned=False)
     active = {one.id: one for one in campaigns.listing(db, machine_id) if not one.paused}
-    ours = {node.name for node in agents.nodes(db, machine_id, agent.id)}
-    claim = _claim_jobs(db, machine_id, agent, active, ours)
+    ours = agents.scheduler_names(db, machine_id, agent.id)
+    claim = _claim_jobs(db, machine_id, agent, active, set(ours))
+    claim.submit = [
+        replace(order, nodes=[ours.get(node, node) for node in order.nodes])
+        for order in claim.submit
+    ]
     for remedy in remedies.listing(db, machine_id, datetime.now(UTC)):
         step = _step_due(remedy)
         able = remedy.kind in agent.permits and remedy.node in ours
         if step and able and remedy.campaign_id in active:
-            claim.steps.append(StepOrder(remedy.id, step, remedy.node, remedy.reason))
+            claim.steps.append(StepOrder(remedy.id, step, ours[remedy.node], remedy.reason))
     return claim

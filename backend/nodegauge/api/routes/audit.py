@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 from fastapi import APIRouter
 
 from nodegauge.api.access import Operator, Reader
+from nodegauge.api.filters import NodeName
 from nodegauge.api.paging import Cursor, Limit, Page, paged, read_cursor
 from nodegauge.api.service import Db
 from nodegauge.model.campaign import Alert
@@ -20,7 +21,7 @@ def list_audit_entries(
     caller: Reader,
     db: Db,
     machine: str | None = None,
-    node: str | None = None,
+    node: NodeName | None = None,
     limit: Limit = 100,
     cursor: Cursor = None,
 ) -> Page[AuditEntry]:

@@ -3,6 +3,7 @@
 from fastapi import APIRouter
 
 from nodegauge.api.access import Anyone
+from nodegauge.api.filters import NodeName
 from nodegauge.api.paging import Page
 from nodegauge.api.service import Db
 from nodegauge.store import names, standings
@@ -12,7 +13,7 @@ router = APIRouter(tags=["campaigns"])
 
 
 @router.get("/bands")
-def list_bands(machine: str, node: str, caller: Anyone, db: Db) -> Page[Band]:
+def list_bands(machine: str, node: NodeName, caller: Anyone, db: Db) -> Page[Band]:
     """For each series, what is expected of this node and the limit beyond which it is suspect.
 
     Nodes hold tokens that can only upload, so any token may read this.

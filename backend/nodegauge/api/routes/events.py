@@ -4,6 +4,7 @@ from fastapi import APIRouter, HTTPException
 from pydantic import BaseModel, Field
 
 from nodegauge.api.access import Admin, Operator, Reader
+from nodegauge.api.filters import NodeName
 from nodegauge.api.paging import Id, Page
 from nodegauge.api.service import Db, Wake
 from nodegauge.model import hostlist, limits
@@ -26,7 +27,7 @@ class NewEvent(BaseModel, extra="forbid"):
 
 class NewExclusion(BaseModel, extra="forbid"):
     machine: str
-    node: str | None = None
+    node: NodeName | None = None
     time: str = Field(description="The run's exact time")
     reason: str = ""
 
@@ -54,7 +55,7 @@ def record_event(new: NewEvent, caller: Operator, db: Db, wake: Wake) -> Recorde
 
     A replacement also ends its nodes' findings and starts their history afresh.
     """
-    nodes = hostlist.expand(checked_text(new.node or "", "the node", limits.HOSTLIST_CHARACTERS))
+    nodes = hostlist.nodes_in(checked_text(new.node or "", "the node", limits.HOSTLIST_CHARACTERS))
     note = checked_text(new.note, "the note", limits.VALUE_CHARACTERS)
     event = Event(read_time(new.time), new.kind, nodes, note)
     wake("judge")

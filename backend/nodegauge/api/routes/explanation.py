@@ -65,7 +65,7 @@ def explain_job(
     Give `job`, or `node` and `since`. `machine` is needed only where these do not tell it.
     """
     machine = caller.scope(machine)
-    names = hostlist.expand(node) if node else []
+    names = hostlist.nodes_in(node) if node else []
     start, end = (read_time(text) if text else None for text in (since, until))
     if job and not (names and start):
         machine, used, first, last = _find_job(db, machine, job)

@@ -73,7 +73,7 @@ def list_findings(
     wanted = Wanted(
         machine=caller.scope(machine),
         kind=kind or None,
-        nodes=hostlist.expand(node) if node else None,
+        nodes=hostlist.nodes_in(node) if node else None,
         open=is_open,
         muted=muted,
         since=read_time(since) if since else None,
@@ -129,5 +129,5 @@ def list_assessments(caller: Reader, db: Db, machine: str | None = None) -> Page
 def list_standings(machine: str, caller: Reader, db: Db, node: Nodes = None) -> Page[Standing]:
     """Each judged node against its peers now, in the series in which it does worst."""
     found = standings.worst_standings(db, caller.scope(machine))
-    names = set(hostlist.expand(node)) if node else None
+    names = set(hostlist.nodes_in(node)) if node else None
     return Page(items=[one for one in found if names is None or one.node in names])

@@ -74,7 +74,7 @@ def list_jobs(
     start, end = (read_time(text) if text else None for text in (since, until))
     if start and end and end < start:
         raise Refused("until is before since")
-    wanted = job_search.Wanted(hostlist.expand(node) if node else None, start, end)
+    wanted = job_search.Wanted(hostlist.nodes_in(node) if node else None, start, end)
     after = read_cursor(cursor, tuple[datetime, str, str])
     found = job_search.listing(db, caller.scope(machine) or None, wanted, after, limit + 1)
     shown = found if caller.sees_names else [job.anonymous() for job in found]

@@ -10,7 +10,7 @@ from fastapi import APIRouter, Query
 
 from nodegauge.analysis.observations.sensors import REACH
 from nodegauge.api.access import Reader
-from nodegauge.api.filters import Time
+from nodegauge.api.filters import NodeName, Time
 from nodegauge.api.paging import Page
 from nodegauge.api.series_filters import During, SeriesTags, Wanted, read_period, read_tags
 from nodegauge.api.service import Db
@@ -201,7 +201,7 @@ def get_comparison(
 
 
 @router.get("/histories")
-def list_histories(node: str, wanted: Wanted, period: During, db: Db) -> Page[History]:
+def list_histories(node: NodeName, wanted: Wanted, period: During, db: Db) -> Page[History]:
     """A node's results in each series, with its reboots and the changes in its context."""
     series = wanted.find(db, FEW_SERIES)
     found = [(s, samples.of_node(db, s, node, period, NODE_RUNS)) for s in series]
@@ -209,7 +209,7 @@ def list_histories(node: str, wanted: Wanted, period: During, db: Db) -> Page[Hi
 
 
 @router.get("/sensors")
-def list_sensors(node: str, wanted: Wanted, period: During, db: Db) -> Page[SensorHistory]:
+def list_sensors(node: NodeName, wanted: Wanted, period: During, db: Db) -> Page[SensorHistory]:
     """A node's temperature, clock and power beside its results in one series, with the fleet's."""
     found: dict[str, SensorHistory] = {}
     for series in wanted.find(db, 1):
@@ -232,7 +232,7 @@ def list_sensors(node: str, wanted: Wanted, period: During, db: Db) -> Page[Sens
 
 
 @router.get("/readings")
-def list_readings(machine: str, node: str, caller: Reader, db: Db) -> Page[Reading]:
+def list_readings(machine: str, node: NodeName, caller: Reader, db: Db) -> Page[Reading]:
     """A node's latest result in each of its series, beside the fleet's median at that time."""
     machine = caller.scope(machine)
     own = samples.latest_of_node(db, machine, node, NODE_RUNS // 10)

@@ -54,7 +54,7 @@ def list_verdicts(
     known, machine = names.known_machines(db), caller.scope(machine)
     chosen = {known[name] for name in known if not machine or name == machine}
     after = read_cursor(cursor, tuple[str, str])
-    nodes, now = hostlist.expand(node) if node else None, datetime.now(UTC)
+    nodes, now = hostlist.nodes_in(node) if node else None, datetime.now(UTC)
     found: list[Verdict] = []
     for machine_id, name in sorted(chosen, key=lambda one: one[1]):
         if len(found) > limit or (after and name < after[0]):
