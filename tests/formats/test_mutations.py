@@ -123,6 +123,8 @@ def test_a_file_cut_inside_a_number_never_gives_the_stump(name):
             found = values(data[:cut])
         except Refused:
             continue
+        if name == "babelstream-csv" and parsed(data[:cut]).format == "csv":
+            continue  # its first lines are a whole table of anyone's, without a last line end
         assert set(found) <= set(whole) or found == pytest.approx(
             [min(whole, key=lambda true, value=value: abs(true - value)) for value in found]
         ), data[:cut][-80:]

@@ -10,8 +10,8 @@ from alembic import op
 
 from nodegauge.model import hostlist
 
-revision = "0009"
-down_revision = "0008"
+revision = "0010"
+down_revision = "0009"
 
 # Tables that name nodes as text: one to a row, or an array of them.
 _NAMED_IN = ("campaign_progress", "remedies", "audit")
