@@ -1,6 +1,7 @@
 """Nodes of 128 cores: a sweep, single results on a long history, and the disk that they take"""
 
 import asyncio
+import gzip
 import time
 from datetime import UTC, datetime, timedelta
 
@@ -11,7 +12,8 @@ from benchmarks.service.inputs import CORES, collector_results
 from benchmarks.service.load import send_all
 from tests.processes import Up, eventually
 
-SIZES, DAYS, SLOW, SINGLES, STEADY_SECONDS = (500, 5000), 30, 20, 10, 120
+SIZES, DAYS, SLOW, SINGLES, STEADY_SECONDS = (500, 5000), 30, 20, 25, 120
+LONE_UPLOADS = 1250
 TABLES = ("measurements", "core_values", "reduced_results", "runs", "states", "uploads")
 
 # Earlier sweeps are copies of the first, with new noise, since sending them would take an hour.
@@ -74,9 +76,10 @@ def _sweep(up, database, size, slow):
     print(f"    disk for a result: {sum(kept):,.0f} B (aim 12,000), and {file:,.0f} B for its file")
 
 
-def _singles(up, size):
+def _singles(up, database, size):
     def judged_at(node):
-        return up.client.get("/api/v1/verdicts", node=f"n{node:05}")["items"][0]["judged_at"]
+        query = "SELECT judged_at FROM verdicts WHERE node = %s"
+        return database.execute(query, (f"n{node:05}",)).fetchone()
 
     good = up.client.get("/api/v1/verdicts", verdict="good", limit=10_000)["items"]
     nodes = [int(one["node"][1:]) for one in good]
@@ -88,7 +91,7 @@ def _singles(up, size):
         (file,) = _again(size, [node])
         before, clock = judged_at(node), _Clock(up)
         asyncio.run(send_all(up.port, up.token, [file], 1))
-        eventually(lambda: time.sleep(0.4) or judged_at(node) != before, 900)  # noqa: B023
+        eventually(lambda: judged_at(node) != before, 900)  # noqa: B023
         wall, used = clock.read()
         costs.append(used - idle * wall)
     median = sorted(costs)[SINGLES // 2]
@@ -106,6 +109,23 @@ def _again(size, nodes):
     return collector_results(size, time=datetime.now(UTC), only=set(nodes), job=1)
 
 
+def _lone_tag(folder):
+    files = [gzip.decompress(file) for file in collector_results(LONE_UPLOADS)]
+    mark = b'"tags": {"memory_mode"'
+    files = [
+        gzip.compress(file.replace(mark, b'"tags": {"run": "%d", "memory_mode"' % at, 1), 1)
+        for at, file in enumerate(files)
+    ]
+    with Up(folder) as up:
+        clock = _Clock(up)
+        asyncio.run(send_all(up.port, up.token, files))
+        up.settle(1800)
+        print(
+            f"  {LONE_UPLOADS:,} uploads with a tag of their own: {clock.read()[1]:.0f} processor s"
+        )
+        print(f"    {up.client.get('/api/v1/assessments')['items'][0]['summary']}")
+
+
 def measure(folder, sizes=SIZES):
     print(f"  Figures are simulated from this computer's result; each node has {CORES} cores.")
     for size in sizes:
@@ -120,4 +140,5 @@ def measure(folder, sizes=SIZES):
             print(
                 f"    {DAYS} days judged in {clock.read()[1]:.0f} processor s; {still} still slow"
             )
-            _singles(up, size)
+            _singles(up, db, size)
+    _lone_tag(folder / "lone")

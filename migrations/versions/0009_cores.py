@@ -45,3 +45,4 @@ def upgrade() -> None:
     op.add_column(
         "assessments", sa.Column("seconds", sa.Double(), nullable=False, server_default="0")
     )
+    op.create_table("prunings", sa.Column("machine_id", sa.Integer(), nullable=False))

@@ -27,7 +27,7 @@ from nodegauge.analysis.signals import Call, Report, Setting, Signal
 from nodegauge.analysis.verdicts import Present, coverage, decide
 from nodegauge.analysis.wording import series_name
 from nodegauge.model.times import EARLIEST, LATEST
-from nodegauge.store import evidence, examinations, findings, standings, verdicts
+from nodegauge.store import evidence, examinations, findings, lone_tags, standings, verdicts
 from nodegauge.store.examinations import Span
 from nodegauge_worker.histories import Histories, read_machine
 
@@ -49,6 +49,11 @@ def judge_machine(connection: Connection, machine_id: int, name: str) -> bool:
     """Bring a claimed machine's findings and verdicts up to date. True if any changed."""
     changed = examinations.take_changes(connection, machine_id)
     every, recorded, setting = read_machine(connection, machine_id, name)
+    stored = len(every)
+    # Nothing can be judged in these, and there may be tens of thousands.
+    lone = lone_tags.find(connection, machine_id)
+    left_out = set[int]().union(*lone.values())
+    every = {key: series for key, series in every.items() if key not in left_out}
     if examinations.forget_other_method(connection, machine_id, METHOD):
         changed = dict.fromkeys(every, (EARLIEST, LATEST))
     if sensed := [
@@ -74,14 +79,17 @@ def judge_machine(connection: Connection, machine_id: int, name: str) -> bool:
     ]
     seen, known = examinations.nodes_of(connection, machine_id)
     present = Present(known, examinations.newest(connection, machine_id, now).timestamp(), accepted)
+    if lone:
+        reason = f"It has no result but with a value of the tag {min(lone)} that no other run has."
+        present = replace(present, unmeasured=reason)
     failed = [
         series_name(every[key])
         for key in examinations.failed(connection, machine_id)
         if key in every
     ]
-    covered = replace(coverage(conclusion, seen), failed_series=failed)
+    covered = replace(coverage(conclusion, seen), failed_series=failed, lone_tags=list(lone))
     standings.save(
-        connection, machine_id, name, METHOD, len(every), covered, worst_standings(conclusion)
+        connection, machine_id, name, METHOD, stored, covered, worst_standings(conclusion)
     )
     new = list(zip(conclusion.findings, matches, strict=True))
     found = findings.replace_all(connection, machine_id, old, new)

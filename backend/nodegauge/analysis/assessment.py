@@ -44,6 +44,11 @@ def assess(
     rest += f" {counted(len(muted), 'finding')} muted." if muted else ""
     if failed := coverage.failed_series:
         rest += f" {len(failed):,} series could not be judged; the worker's log says why."
+    for key in coverage.lone_tags[:3]:
+        rest += (
+            f" Results with the tag {key} are left out, since it has another value in every run; "
+            f"send it as context.{key}."
+        )
     probed = coverage.probed_until is not None and (now is None or now <= coverage.probed_until)
 
     state: Literal["attention", "healthy", "too-little-data"]

@@ -21,7 +21,7 @@ from nodegauge.analysis.observations.results import DAY
 from nodegauge.analysis.observations.series import Series
 from nodegauge.analysis.observations.standings import STANDINGS
 from nodegauge.analysis.observations.states import State, read_states
-from nodegauge.analysis.sampling import OF_NO_NODE, with_latest_clues
+from nodegauge.analysis.sampling import OF_NO_NODE, most_telling, with_latest_clues
 from nodegauge.analysis.signals import Call, Report, Setting, Signal
 from nodegauge.analysis.wording import Brief, instant, relative
 from nodegauge.model.diagnosis import DIAGNOSES, Difference, SensorReading
@@ -109,7 +109,11 @@ def conclude(
     accused = scene.accused("slow-node", "slow-nic")
     more += [_of_call(*drain) for node, drain in drains.items() if node not in accused]
     states = read_states(standings, setting.contexts, setting.replaced)
-    more = [with_latest_clues(one, every, standings, setting) for one in more]
+    chosen = set(most_telling([one.signal for one in more]))
+    more = [
+        with_latest_clues(one, every, standings, setting) if id(one.signal) in chosen else one
+        for one in more
+    ]
     if more := more + list(find_odd(every, states)):
         scene = gathered(sightings + more)
 

@@ -16,6 +16,8 @@ from nodegauge.analysis.observations.series import Series
 from nodegauge.analysis.signals import Setting, Signal
 
 MOST_NODES, MOST_PEERS, MOST_TWINS = 12, 20, 4
+# Each search takes milliseconds, so it is made for only so many signals of a window.
+MOST_SEARCHED = 200
 # So many results of each, during the fault and before it.
 OWN_RESULTS, PEERS_RESULTS, EARLIER_RESULTS = 6, 4, 3
 # The peers' results may be as much later as a sweep is long.
@@ -26,6 +28,14 @@ OF_NO_NODE = ("contention", "page-conflicts", "slow-switch")
 _Pick = tuple[Ints, bool, bool, bool]  # rows, and whether they are own, earlier and of a twin
 
 
+def most_telling(signals: Sequence[Signal]) -> list[int]:
+    """The `id` of those that are worth a search for clues: open and confirmed ones first."""
+    ordered = sorted(
+        signals, key=lambda s: (s.until is not None, s.kind == "suspect-node", s.effect, s.nodes)
+    )
+    return [id(one) for one in ordered[:MOST_SEARCHED]]
+
+
 def with_clues(
     series: Series, signals: Sequence[Signal], rows: Results, node_class: Ints, setting: Setting
 ) -> list[Signal]:
@@ -33,6 +43,8 @@ def with_clues(
     wanted = [s.effect < 0 and bool(s.nodes) and s.kind not in OF_NO_NODE for s in signals]
     if not any(wanted):
         return list(signals)
+    chosen = set(most_telling([s for s, of in zip(signals, wanted, strict=True) if of]))
+    wanted = [id(one) in chosen for one in signals]
     losses = [one for one in signals if one.effect < 0 and not one.everywhere]
     idle, single = ~rows.runs.busy[rows.at], rows.runs.names.single[rows.node]
 
@@ -116,12 +128,16 @@ class _Sampler:
         ]
 
 
+def _test(series: Series) -> tuple[str, str, str]:
+    return series.benchmark, series.metric, series.unit
+
+
 def with_latest_clues(
     one: Sighting, every: Sequence[Series], standings: pl.DataFrame, setting: Setting
 ) -> Sighting:
     """For what was concluded from standings alone: by each node's latest result in the test."""
     series, (node,) = one.series, one.signal.nodes
-    same = [at for at, other in enumerate(every) if other.key[:3] == series.key[:3]]
+    same = [at for at, other in enumerate(every) if _test(other) == _test(series)]
     rows = standings.filter(pl.col("series").is_in(same)).drop_nulls("run")
     own = rows.filter(node=node)
     now = own.filter(series=every.index(series))

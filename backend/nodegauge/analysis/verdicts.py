@@ -40,6 +40,7 @@ class Present:
     nodes: Collection[str]  # all that the machine is known to have
     newest: float | None
     accepted: Collection[int] = ()  # the findings that people acknowledged or muted, by position
+    unmeasured: str = NEVER_MEASURED  # what is said of a node that no series has
 
 
 def _recent_for(pace: pl.Expr) -> pl.Expr:
@@ -70,7 +71,7 @@ def decide(conclusion: Conclusion, present: Present, setting: Setting) -> list[V
     verdicts = []
     for node in sorted({*present.nodes, *records, *conclusion.drains}, key=natural_order):
         record = records.get(node, {})
-        verdict = Verdict(conclusion.machine, node, "unknown", None, NEVER_MEASURED)
+        verdict = Verdict(conclusion.machine, node, "unknown", None, present.unmeasured)
         if record:
             verdict = _by_results(verdict, record, conclusion, setting)
         if state := conclusion.states.get(node):

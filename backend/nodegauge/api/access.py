@@ -1,8 +1,8 @@
 """Who is calling, and what they may do."""
 
 import asyncio
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Annotated, overload
 
 import psycopg
@@ -13,7 +13,7 @@ from psycopg_pool import PoolTimeout
 from nodegauge.api.service import Db, Service, TheService
 from nodegauge.model.access import ROLES, Role, Token
 from nodegauge.model.errors import quoted
-from nodegauge.store import tokens
+from nodegauge.store import names, tokens
 
 SESSION_COOKIE = "nodegauge_session"
 
@@ -33,6 +33,7 @@ class Caller:
     role: Role
     machine: str | None = None
     former_names: Sequence[str] = ()
+    renamed: Mapping[str, str] = field(default_factory=dict)  # every machine's former names
 
     @property
     def sees_names(self) -> bool:
@@ -44,10 +45,10 @@ class Caller:
     @overload
     def scope(self, machine: None) -> str | None: ...
     def scope(self, machine: str | None) -> str | None:
-        """The machine to act on: the one asked for, or the only one that the token allows."""
+        """The present name of the machine asked for, or of the only one that the token allows."""
         if self.machine and machine and machine not in (self.machine, *self.former_names):
             raise HTTPException(403, f"this token is limited to the machine {quoted(self.machine)}")
-        return self.machine or machine
+        return self.machine or (machine and self.renamed.get(machine, machine))
 
 
 def secret_of(request: Request) -> str | None:
@@ -109,7 +110,8 @@ def _having(right: str) -> Callable[..., Caller]:
     def caller(request: Request, service: TheService, db: Db, _: object = _documented) -> Caller:
         secret = secret_of(request)
         token = tokens.find(db, secret) if secret else None
-        return admit(secret, token, right, service.config.public_read)
+        admitted = admit(secret, token, right, service.config.public_read)
+        return replace(admitted, renamed=names.renamed(db))
 
     return caller
 

@@ -13,6 +13,7 @@ from nodegauge.api import description, monitoring, problems, routes, sign_in
 from nodegauge.api.gate import Gate
 from nodegauge.api.routes import uploads
 from nodegauge.api.service import Service
+from nodegauge.api.watchdog import Watchdog
 
 
 def create_app(
@@ -46,6 +47,7 @@ def create_app(
     app.include_router(sign_in.router)
     description.describe(app)
     problems.answer_errors(app)
+    app.add_middleware(Watchdog, database_url=service.config.database_url)
     app.add_middleware(Gate, config=service.config, script_hashes=script_hashes)
 
     async def elsewhere(scope: Scope, receive: Receive, send: Send) -> None:

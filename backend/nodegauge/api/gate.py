@@ -1,5 +1,6 @@
 """What every request passes first: limits, the check against cross-site requests, safe headers."""
 
+import asyncio
 import random
 import time
 from collections.abc import Sequence
@@ -16,6 +17,9 @@ from nodegauge.model import limits
 UPLOADS = "/api/v1/uploads"
 # More uploads at once would only wait for the database, holding memory and delaying readers.
 UPLOADS_AT_ONCE = 256
+# An upload that has waited so many seconds for its sender gives up its place among those; but
+# each keeps up to a megabyte, so only as many again may. One that stays silent is then ended.
+STALLED_SECONDS, SILENT_SECONDS = 1.0, 60.0
 # A sender may use this many seconds' worth of its rate at once: a whole machine shares one token.
 _BURST_SECONDS = 15
 _SENDERS_KEPT = 10_000
@@ -57,6 +61,7 @@ class Gate:
         self._config = config
         self._rate = RateLimit(config.rate_limit)
         self._uploading = 0
+        self._waited: dict[object, float] = {}  # by when each upload will count as stalled
         hashes = [one if one.startswith("'") else f"'{one}'" for one in script_hashes]
         scripts = " ".join(["'self'", *hashes])
         policy = (
@@ -76,9 +81,15 @@ class Gate:
         ours = (headers.get("host"), urlsplit(self._config.public_url or "//-").netloc)
         return "origin" in headers and headers["origin"].partition("://")[2] not in ours
 
+    def _stalled(self) -> int:
+        if self._uploading < UPLOADS_AT_ONCE:
+            return 0
+        now = time.monotonic()
+        return min(sum(now >= then for then in self._waited.values()), UPLOADS_AT_ONCE)
+
     def _refusal(self, scope: Scope, is_upload: bool) -> Response | None:
         headers = Headers(scope=scope)
-        if is_upload and self._uploading >= UPLOADS_AT_ONCE:
+        if is_upload and self._uploading >= UPLOADS_AT_ONCE + self._stalled():
             return problem(429, f"over the limit of {UPLOADS_AT_ONCE} uploads at once", _later())
         sender = hash(headers.get("authorization") or (scope.get("client") or [None])[0])
         if not self._rate.allows(sender, time.monotonic()):
@@ -99,11 +110,25 @@ class Gate:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
-        received = 0
+        received, is_whole, waited = 0, False, 0.0
+
+        async def receive_in_time() -> Message:
+            nonlocal waited
+            started = time.monotonic()
+            self._waited[receive] = started + STALLED_SECONDS - waited
+            try:
+                async with asyncio.timeout(SILENT_SECONDS):
+                    return await receive()
+            except TimeoutError:
+                raise HTTPException(408, f"nothing arrived for {SILENT_SECONDS:.0f} s") from None
+            finally:
+                del self._waited[receive]
+                waited += time.monotonic() - started
 
         async def receive_within_limit() -> Message:
-            nonlocal received
-            message = await receive()
+            nonlocal received, is_whole
+            message = await (receive_in_time() if is_upload and not is_whole else receive())
+            is_whole = not message.get("more_body")
             received += len(message.get("body", b""))
             if received > (limit := _body_limit(scope["path"])):
                 raise HTTPException(413, _too_large(limit))

@@ -7,7 +7,7 @@ from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 from nodegauge.api.access import Reader
 from nodegauge.api.problems import RETRY_AFTER
 from nodegauge.api.service import Db
-from nodegauge.store import findings, health
+from nodegauge.store import examinations, findings, health
 
 router = APIRouter(tags=["monitoring"])
 
@@ -49,4 +49,7 @@ def metrics(caller: Reader, db: Db) -> Response:
     gauge = Gauge("nodegauge_findings_open", meaning, labels, registry=registry)
     for machine, kind, count in findings.open_counts(db):
         gauge.labels(machine, kind).set(count)
+    meaning = "Series that could not be judged"
+    failed = sum(examinations.failure_counts(db).values())
+    Gauge("nodegauge_series_failed", meaning, registry=registry).set(failed)
     return Response(generate_latest(registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -1,6 +1,8 @@
 """Backups are PostgreSQL's own archives, so they stay readable without nodegauge."""
 
 import os
+import secrets
+import signal
 import subprocess
 from pathlib import Path
 
@@ -8,6 +10,7 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from sqlalchemy import inspect, text
 
 from nodegauge.cli.database import transaction
+from nodegauge.cli.host.part import end_with_parent
 from nodegauge.cli.host.postgres import find_programs
 from nodegauge.model.errors import Refused
 from nodegauge.store import schema
@@ -36,6 +39,7 @@ def _run(program: str, url: str, *arguments: str) -> None:
         text=True,
         errors="replace",
         check=False,
+        preexec_fn=lambda: end_with_parent(signal.SIGTERM),
     )
     if done.returncode:
         raise Refused(" ".join(done.stderr.split()))
@@ -43,9 +47,9 @@ def _run(program: str, url: str, *arguments: str) -> None:
 
 def write(url: str, file: Path) -> None:
     """A consistent copy of a database in use. An earlier file is replaced only by a whole one."""
-    partial = file.with_name(file.name + ".partial")
+    partial = file.with_name(f"{file.name}.{secrets.token_hex(4)}.partial")
     try:
-        partial.touch(mode=0o600)
+        partial.touch(mode=0o600, exist_ok=False)
         _run("pg_dump", url, "--format=custom", "--compress=1", f"--file={partial}")
         partial.replace(file)
     finally:

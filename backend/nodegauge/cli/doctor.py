@@ -19,7 +19,7 @@ from nodegauge.client import ApiError, Client
 from nodegauge.formats import load_recipes
 from nodegauge.model.errors import Refused
 from nodegauge.model.units import for_people
-from nodegauge.store import health, schema
+from nodegauge.store import examinations, health, schema
 from nodegauge_worker import broker
 
 _LONG_WAIT = timedelta(minutes=15)
@@ -78,6 +78,9 @@ def _work(connection: Connection) -> Iterator[Check]:
         yield Check("uploads", f"{found}; one has waited {minutes} min", "start more workers")
     else:
         yield Check("uploads", found)
+    for machine, count in examinations.failure_counts(connection).items():
+        fix = "the worker's log says why; `nodegauge reprocess` tries them again"
+        yield Check("findings", f"{count:,} series of {machine} could not be judged", fix)
 
 
 def _broker(settings: Settings) -> Check:

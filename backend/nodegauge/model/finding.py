@@ -147,3 +147,4 @@ class Coverage:
     nodes_judged: int
     probed_until: datetime | None = None  # the probes count as recent up to then
     failed_series: list[str] = field(default_factory=list)
+    lone_tags: list[str] = field(default_factory=list)  # that have another value in every run

@@ -54,14 +54,20 @@ def claim(connection: Connection, large: bool) -> list[Claim]:
 
     One that was tried before comes alone and after the others: it may be what ended that try.
     """
+    in_lane = uploads.c.size > LARGE_BYTES if large else uploads.c.size <= LARGE_BYTES
     pending = (
         select(uploads, func.coalesce(upload_tries.c.count, 0).label("tries"))
         .outerjoin(upload_tries)
         .where(uploads.c.status == "pending")
-        .where(uploads.c.size > LARGE_BYTES if large else uploads.c.size <= LARGE_BYTES)
+        .where(in_lane)
         .with_for_update(key_share=True, skip_locked=True, of=uploads)
     )
-    fresh = pending.where(upload_tries.c.count.is_(None)).order_by(uploads.c.id)
+    # Each machine's oldest come first, so that one's backlog holds up no other.
+    turn = func.row_number().over(partition_by=uploads.c.machines, order_by=uploads.c.id)
+    turns = select(uploads.c.id, turn.label("turn")).where(uploads.c.status == "pending", in_lane)
+    queue = turns.correlate(None).subquery()
+    fresh = pending.join(queue, queue.c.id == uploads.c.id).where(upload_tries.c.count.is_(None))
+    fresh = fresh.order_by(queue.c.turn, func.random() if large else uploads.c.id)
     rows = (
         connection.execute(fresh.limit(1 if large else _BATCH_UPLOADS)).all()
         or connection.execute(pending.order_by(upload_tries.c.count, uploads.c.id).limit(1)).all()

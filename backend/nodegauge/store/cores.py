@@ -54,12 +54,15 @@ def pack(runs: pl.DataFrame, rows: pl.DataFrame) -> tuple[pl.Series, pl.DataFram
     return absorbed["id"], packed.drop("result", "is_regular")
 
 
+def packed_series(connection: Connection, series_ids: Collection[int]) -> set[int]:
+    query = """SELECT id FROM unnest(CAST(:ids AS integer[])) AS wanted (id), LATERAL (
+        SELECT FROM core_values WHERE series_id = wanted.id ORDER BY run_id LIMIT 1) v"""
+    return set(connection.scalars(text(query), {"ids": list(series_ids)}))
+
+
 def source(connection: Connection, series_ids: Collection[int]) -> str:
     """The table or view that has every result of these series. The table is quicker."""
-    query = """SELECT FROM unnest(CAST(:ids AS integer[])) AS wanted (id), LATERAL (
-        SELECT FROM core_values WHERE series_id = wanted.id ORDER BY run_id LIMIT 1) v LIMIT 1"""
-    is_packed = connection.execute(text(query), {"ids": list(series_ids)}).first() is not None
-    return "each_measurement" if is_packed else "measurements"
+    return "each_measurement" if packed_series(connection, series_ids) else "measurements"
 
 
 def of_runs(connection: Connection, run_ids: Sequence[int]) -> dict[int, list[tuple[int, int]]]:

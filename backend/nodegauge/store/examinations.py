@@ -9,7 +9,8 @@ from datetime import datetime, timedelta
 from typing import Any
 
 import polars as pl
-from sqlalchemy import Connection, Row, delete, func, insert, or_, select
+from sqlalchemy import Connection, Row, delete, func, insert, literal, or_, select, update
+from sqlalchemy.dialects.postgresql import JSONB
 
 from nodegauge.model.times import EARLIEST
 from nodegauge.store.database import among
@@ -133,6 +134,28 @@ def note_failure(connection: Connection, series_id: int, span: Span) -> None:
 def failed(connection: Connection, machine_id: int) -> list[int]:
     query = select(failures.c.series_id).where(_own(failures, machine_id))
     return sorted(connection.scalars(query))
+
+
+def failure_counts(connection: Connection) -> dict[str, int]:
+    """For each machine that has some, how many series could not be judged."""
+    count = func.jsonb_array_length(assessments.c.coverage["failed_series"])
+    query = select(machines.c.name, count).join(assessments).where(count > 0)
+    return {row[0]: row[1] for row in connection.execute(query)}
+
+
+def note_failed_machine(connection: Connection, machine_id: int) -> None:
+    """Its last assessment stays, and says that it is not of everything."""
+    mark = literal({"failed_series": ["the machine as a whole"]}, JSONB)
+    own = update(assessments).where(assessments.c.machine_id == machine_id)
+    connection.execute(own.values(coverage=assessments.c.coverage.op("||")(mark)))
+
+
+def try_failed_again(connection: Connection, machine: str | None) -> None:
+    rows = select(failures.c.series_id, failures.c.since, failures.c.until, literal("findings"))
+    if machine:
+        own = select(series.c.id).join(machines).where(machines.c.name == machine)
+        rows = rows.where(failures.c.series_id.in_(own))
+    connection.execute(insert(changes).from_select(["series_id", "since", "until", "reader"], rows))
 
 
 def with_signals(connection: Connection, machine_id: int, since: float) -> list[int]:

@@ -42,7 +42,7 @@ def listing(connection: Connection, only: str | None = None) -> list[Machine]:
 def rename(connection: Connection, old: str, new: str) -> None:
     """Give a machine a new name. Results that arrive under the old one still reach it."""
     new = checked_text(new, "the machine")
-    names.hold(connection, exclusive=True)
+    connection.execute(select(func.pg_advisory_xact_lock(func.hashtext("rename"))))
     known = names.known_machines(connection)
     if old not in known:
         raise Refused(f"there is no machine {quoted(old)}")
@@ -55,7 +55,7 @@ def rename(connection: Connection, old: str, new: str) -> None:
     connection.execute(insert(former_names).values(name=old, machine_id=machine_id))
     connection.execute(update(machines).where(machines.c.id == machine_id).values(name=new))
     connection.execute(update(tokens).where(tokens.c.machine == old).values(machine=new))
-    # A worker that holds an upload looks the name up itself once this transaction has ended.
+    # A worker that holds an upload looks the name up itself when it has stored it.
     idle = (
         select(uploads.c.id)
         .where(uploads.c.machines.contains([old]))

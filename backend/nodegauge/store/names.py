@@ -27,10 +27,14 @@ def digest(*parts: str) -> UUID:
     return UUID(bytes=hashlib.sha256("\0".join(parts).encode()).digest()[:16])
 
 
-def hold(connection: Connection, exclusive: bool = False) -> None:
-    """Keep unused names from being pruned until the transaction ends; `exclusive` to prune them."""
-    lock = func.pg_advisory_xact_lock if exclusive else func.pg_advisory_xact_lock_shared
-    connection.execute(select(lock(func.hashtext("names"))))
+def hold(connection: Connection) -> None:
+    """Keep unused names from being pruned until the transaction ends."""
+    connection.execute(select(func.pg_advisory_xact_lock_shared(func.hashtext("names"))))
+
+
+def try_to_hold_alone(connection: Connection) -> bool:
+    """Waiting for this behind a long import would make every collector wait too."""
+    return bool(connection.scalar(select(func.pg_try_advisory_xact_lock(func.hashtext("names")))))
 
 
 def known_machines(connection: Connection) -> dict[str, tuple[int, str]]:
@@ -38,6 +42,12 @@ def known_machines(connection: Connection) -> dict[str, tuple[int, str]]:
     present = select(machines.c.name.label("called"), machines.c.id, machines.c.name)
     former = select(former_names.c.name, machines.c.id, machines.c.name).join(machines)
     return {row[0]: (row[1], row[2]) for row in connection.execute(union_all(former, present))}
+
+
+def renamed(connection: Connection) -> dict[str, str]:
+    """The present name for each former one."""
+    query = select(former_names.c.name, machines.c.name).join(machines)
+    return {row[0]: row[1] for row in connection.execute(query)}
 
 
 def machine_ids(connection: Connection, names: Iterable[str]) -> dict[str, int]:

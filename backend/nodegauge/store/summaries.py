@@ -152,9 +152,9 @@ def catch_up(connection: Connection, rest: timedelta = LARGE_SERIES_REST) -> int
     shrunk = [row.series_id for row in taken if row.removal]
     days = {"ids": ids, "ranges": [row.days for row in taken]}
     connection.execute(text(_FORGET_DAYS), days)
-    sources = {row.series_id: cores.source(connection, [row.series_id]) for row in taken}
-    for source in sorted(set(sources.values())):
-        own = [row for row in taken if sources[row.series_id] == source]
+    of_cores = cores.packed_series(connection, ids)
+    for source, is_packed in (("measurements", False), ("each_measurement", True)):
+        own = [row for row in taken if (row.series_id in of_cores) == is_packed]
         days = {"ids": [row.series_id for row in own], "ranges": [row.days for row in own]}
         connection.execute(text(_SAMPLE_DAYS.format(source=source)), days)
     spans = {"ids": ids, "ranges": [row.spans for row in taken], "shrunk": shrunk}

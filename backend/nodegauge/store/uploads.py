@@ -6,9 +6,8 @@ from typing import Any, Literal
 
 from sqlalchemy import Connection, Select, delete, exists, func, select, update
 
-from nodegauge.store import batch_jobs, ingest, names
+from nodegauge.store import batch_jobs, ingest, pruning
 from nodegauge.store.database import among
-from nodegauge.store.tables.measurements import machines, measurements, nodes, runs, series
 from nodegauge.store.tables.uploads import upload_parts, uploads
 
 Status = Literal["pending", "done", "rejected"]
@@ -88,20 +87,15 @@ def read_again(
 
 def remove(connection: Connection, upload_id: int) -> None:
     """Delete an upload, its measurements and jobs, and the series and nodes that only it had."""
-    # Workers lock an upload and then the names; the same order here avoids a deadlock.
     gone = delete(uploads).filter_by(id=upload_id).returning(uploads.c.machines, uploads.c.jobs)
     named, jobs = connection.execute(gone).first() or ([], 0)
+    # One at a time: two could change the traits of the same series in opposite orders.
+    connection.execute(select(func.pg_advisory_xact_lock(func.hashtext("removal"))))
     ingest.remove(connection, [upload_id])
-    names.hold(connection, exclusive=True)
     if jobs:
         batch_jobs.remove_uploads(connection, [upload_id])
-    touched = select(machines.c.id).where(among(machines.c.name, named))
-    for table, user in ((series, measurements.c.series_id), (nodes, runs.c.node_id)):
-        # A subquery with a limit stays an index probe per row; NOT EXISTS may become a full scan.
-        first_use = select(user).where(user == table.c.id).order_by(user).limit(1).scalar_subquery()
-        connection.execute(
-            delete(table).where(table.c.machine_id.in_(touched), first_use.is_(None))
-        )
+    pruning.ask(connection, named)
+    pruning.prune(connection)
 
 
 def drop_old_contents(connection: Connection, age: timedelta, limit: int) -> int:

@@ -9,7 +9,9 @@ import time
 from functools import partial
 
 import polars as pl
+import psycopg
 from sqlalchemy import Connection
+from sqlalchemy.exc import OperationalError
 
 from nodegauge.analysis.findings import METHOD
 from nodegauge.store import arrivals, examinations, standings
@@ -87,6 +89,9 @@ def judge(site: Site, large_lane: bool) -> None:
             # One machine's trouble must not keep the others from being judged.
             log.exception("judging a machine failed", extra={"machine_id": machine_id})
             failure = error
+            if not isinstance(error, OperationalError | psycopg.OperationalError):
+                with site.engine.begin() as connection:
+                    examinations.note_failed_machine(connection, machine_id)
             continue
         for task in woken:
             site.send(task)

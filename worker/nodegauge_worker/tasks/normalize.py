@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import time
+from dataclasses import replace
 from functools import partial
 
 import polars as pl
@@ -87,6 +88,12 @@ def _store(connection: Connection, site: Site, claims: list[Claim]) -> list[Outc
         batch_jobs.remove_uploads(connection, replaced)
     for reading in readings:
         store_jobs(connection, reading.claim.id, reading.jobs)
+    # A machine may have been renamed while a large file was stored.
+    present = {name: found[1] for name, found in names.known_machines(connection).items()}
+    outcomes = [
+        replace(one, machines=sorted({present.get(name, name) for name in one.machines}))
+        for one in outcomes
+    ]
     backlog.settle(connection, outcomes)
     backlog.forget_tries(connection, [claim.id for claim in claims])
     return outcomes

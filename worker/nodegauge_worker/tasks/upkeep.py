@@ -1,8 +1,8 @@
-"""The heartbeat, and forgetting what has expired."""
+"""The heartbeat, and forgetting what has expired or is unused."""
 
 from datetime import UTC, datetime
 
-from nodegauge.store import batch_jobs, health, tokens, uploads
+from nodegauge.store import batch_jobs, health, pruning, tokens, uploads
 from nodegauge_worker.task import Site, Task
 
 _BATCH = 10_000
@@ -11,6 +11,10 @@ _BATCH = 10_000
 def heartbeat(site: Site) -> None:
     with site.engine.begin() as connection:
         health.beat(connection)
+    with site.engine.begin() as connection:
+        pruned = pruning.prune(connection)
+    if pruned:
+        site.send("judge")
 
 
 def expire(site: Site) -> bool:

@@ -1,5 +1,6 @@
 """Measurements as one file."""
 
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,7 +20,10 @@ from nodegauge.store.measurements import Selection
 
 router = APIRouter(tags=["measurements"])
 
-_ROWS_PER_PAGE = 10_000
+# A reader who stops keeps a page in memory.
+_ROWS_PER_PAGE = 2000
+# Joining the pages takes tens of megabytes.
+_PARQUET_WRITERS = threading.Semaphore(2)
 _MEDIA = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
 _FILE = {"schema": {"type": "string", "format": "binary"}}
 
@@ -41,7 +45,7 @@ def _pages(
 
 
 def _parquet_pieces(layout: export.Layout, pages: Iterator[list[Measurement]]) -> Iterator[bytes]:
-    with TemporaryDirectory(prefix="nodegauge-export-") as folder:
+    with _PARQUET_WRITERS, TemporaryDirectory(prefix="nodegauge-export-") as folder:
         file = export.write_parquet(layout, pages, Path(folder)).open("rb")
     with file:  # it has no name now, so a reader who leaves leaves nothing behind
         while piece := file.read(limits.MIB):

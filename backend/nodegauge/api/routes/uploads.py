@@ -26,7 +26,7 @@ from nodegauge.model.errors import Refused, quoted
 from nodegauge.model.measurement import Hints
 from nodegauge.model.tags import checked_text, read_pairs, sort_keys, written_key
 from nodegauge.model.times import read_time
-from nodegauge.store import backlog, intake, uploads
+from nodegauge.store import backlog, examinations, intake, uploads
 from nodegauge.store.uploads import Status, Upload
 
 log = logging.getLogger(__name__)
@@ -198,6 +198,8 @@ def reprocess(which: Reprocessing, caller: Admin, db: Db, wake: Wake) -> Reproce
     machine = caller.scope(which.machine)
     wake("normalize")
     wake("normalize-large")
+    examinations.try_failed_again(db, machine)
+    wake("judge")
     return Reprocessed(
         uploads=uploads.read_again(db, which.uploads, which.status, which.format, machine)
     )

@@ -18,6 +18,11 @@ _LONGEST_PAUSE = 30
 _prctl = ctypes.CDLL(None).prctl
 
 
+def end_with_parent(with_signal: int) -> None:
+    """In a child: have the kernel send it this signal, however its parent ends."""
+    _prctl(_PR_SET_PDEATHSIG, with_signal)
+
+
 @dataclass(slots=True)
 class Part:
     name: str
@@ -41,7 +46,7 @@ class Part:
                 stdout=log,
                 stderr=log,
                 process_group=0,  # Ctrl-C reaches us alone, and we stop the parts in order
-                preexec_fn=lambda: _prctl(_PR_SET_PDEATHSIG, self.orphan_signal),  # noqa: PLW1509
+                preexec_fn=lambda: end_with_parent(self.orphan_signal),  # noqa: PLW1509
                 **self.options,
             )
         self._started = time.monotonic()

@@ -172,6 +172,9 @@ each_measurement = table(
     column("core", SmallInteger),
 )
 
+# Machines that may have series and nodes without results, since an upload of theirs was deleted.
+prunings = Table("prunings", metadata, Column("machine_id", Integer, nullable=False))
+
 # What has changed and who has yet to react. Whoever adds or removes measurements appends a row
 # per series and reader, in the same transaction; a reader deletes its rows as it catches up.
 # On a large machine a row of "findings" is first `glanced` at. If it changes nothing that anyone
