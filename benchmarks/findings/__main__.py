@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from benchmarks.findings import cost, diagnoses, planted, real, simulated, verdicts
+from benchmarks.findings import cost, diagnoses, jobs, planted, real, simulated, verdicts
 
 # The method was developed on seeds below 100.
 SEEDS = range(1000, 1008)
@@ -24,6 +24,7 @@ PARTS = {
     "years": lambda: verdicts.years(SEEDS),
     "diagnoses": lambda: diagnoses.scores(range(1000, 1040)),
     "planted": planted.main,
+    "jobs": lambda: jobs.scores(range(1000, 1200)),
     "real": real_fleets,
     "analyze": cost.of_analyze,
     "judge": cost.of_keeping_current,

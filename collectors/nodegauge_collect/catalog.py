@@ -106,9 +106,20 @@ KERNELS = {kernel.name: kernel for kernel in [
 # These measure how often they are disturbed, so no sensor is read while they run.
 UNSAMPLED = ("os-noise", "canary", "congestion")
 
+# Beside these kernels, the counters under each port of this node's adapters are read. InfiniBand
+# counts the ticks in which a port had data but no credit. RoCE marks packets instead, and answers
+# them with congestion notifications.
+FABRIC_COUNTED = ("canary", "congestion")
+FABRIC_COUNTERS = {
+    "adapter_wait_ticks": "counters/port_xmit_wait",
+    "adapter_discards": "counters/port_xmit_discards",
+    "adapter_congestion_notices": "hw_counters/rp_cnp_handled",
+    "adapter_marked_packets": "hw_counters/np_ecn_marked_roce_packets",
+}
+
 # The metrics that are no speed. A reading in watts is a sensor by its unit.
 QUANTITIES = {
     **dict.fromkeys(["spread", "core_spread", "p99_slowdown", "worst_slowdown"], "jitter"),
     **dict.fromkeys(["latency_p99", "bandwidth_p99", "allreduce_latency_p99"], "tail"),
-    "conflict_share": "sensor",
+    **dict.fromkeys(["conflict_share", *FABRIC_COUNTERS], "sensor"),
 }

@@ -9,10 +9,11 @@ from typing import Dict, Iterator, List, NamedTuple, Optional, Tuple
 
 from nodegauge_collect import hostlist
 from nodegauge_collect.build import BuildError, Builds, Program
-from nodegauge_collect.catalog import UNSAMPLED
+from nodegauge_collect.catalog import FABRIC_COUNTED, UNSAMPLED
 from nodegauge_collect.errors import Missing, Refused
 from nodegauge_collect.launch import Launch, Launcher
 from nodegauge_collect.node import activity, limits
+from nodegauge_collect.node.fabric_counters import FabricCounters
 from nodegauge_collect.node.hardware import read_hardware
 from nodegauge_collect.node.identity import (
     INVENTORY_KEYS,
@@ -43,7 +44,8 @@ MEMORY_SHARE = 0.8
 _PLACING = ("OMP_PROC_BIND", "OMP_PLACES", "OMP_NUM_THREADS", "OMP_THREAD_LIMIT", "OMP_DYNAMIC")
 _PLACING_BY_VENDOR = ("GOMP_CPU_AFFINITY", "KMP_AFFINITY", "KMP_HW_SUBSET")
 # True of the node that we run on, and not known of any other.
-_OF_THIS_NODE = ("boot_id", "uptime", "bios", "microcode", "switch", "rack", *INVENTORY_KEYS)
+_PLACES = ("switch", "switch_path", "rack")
+_OF_THIS_NODE = ("boot_id", "uptime", "bios", "microcode", *_PLACES, *INVENTORY_KEYS)
 
 
 class _Shared(NamedTuple):
@@ -208,6 +210,7 @@ class Bench:
         busy = not launch.local and watch.sees_other_work()
         if launch.local:
             watch.start(with_system_time=kernel.resource != "storage")
+        counters = FabricCounters(self.hardware.root) if kernel.name in FABRIC_COUNTED else None
         with sampler.sampling(kernel.name not in UNSAMPLED, kernel.resource == "gpu") as readings:
             start = time.monotonic()
             cpus = part.cpus if part else frozenset()
@@ -215,15 +218,17 @@ class Bench:
                 argv, launch.environment, step.timeout, stop, transcript.take_line, cpus
             )
             seconds = round(time.monotonic() - start, 3)
+        waits = counters.rates(self.identity.node) if counters else []
         if launch.local:
             busy = watch.saw_other_work()
         elif self._own_names.isdisjoint(transcript.hosts):
-            busy, readings = False, {}
+            busy, readings, waits = False, {}, []
         if busy and watch.processes():
             readings["processes"] = watch.processes()
         status, reason = transcript.verdict(ending, step.timeout, bool(stop.signal))
         # A kernel that computed wrongly once cannot vouch for what it measured before.
         rows = [] if status == "failed" else transcript.measurements
+        rows = rows and rows + waits
         where = hostlist.compress(self._named(host) for host in transcript.hosts)
         observed = {"busy": "true"} if busy else {}
         if folder and "cpu_frequency" not in self.identity.context:

@@ -9,7 +9,7 @@ import time
 from typing import IO, Any, Dict, Iterator, List, Mapping, NamedTuple, Optional
 
 from nodegauge_collect import __version__
-from nodegauge_collect.catalog import KERNELS, QUANTITIES
+from nodegauge_collect.catalog import FABRIC_COUNTERS, KERNELS, QUANTITIES
 from nodegauge_collect.node.identity import Identity
 
 FORMAT = "nodegauge-result"
@@ -114,6 +114,7 @@ class Envelope:
 
 def _written(row: Measurement) -> Dict[str, Any]:
     fields = dict(row._asdict(), quantity=QUANTITIES.get(row.metric))
+    fields["better"] = "lower" if row.metric in FABRIC_COUNTERS else None
     return {key: value for key, value in fields.items() if value is not None}
 
 

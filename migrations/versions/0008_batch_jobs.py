@@ -58,6 +58,17 @@ def upgrade() -> None:
         sa.Column("time_zone", sa.Text()),
         sa.Column("reported_at", _TIME),
     )
+    _of_machine(
+        "attributions",
+        sa.Column("grounds", sa.Text(), nullable=False),
+        sa.Column("found", sa.Text(), nullable=False),
+    )
+    op.create_index(
+        "runs_node_id_dated_time_ix",
+        "runs",
+        ["node_id", "dated", "time"],
+        postgresql_where=sa.text("context ? 'switch'"),
+    )
     op.create_table(
         "job_changes",
         sa.Column("id", sa.BigInteger(), sa.Identity(), nullable=False),

@@ -6,9 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.findings.scoring import score, table_of, usual_gap
+from nodegauge import formats
 from nodegauge.analysis.analyze import analyze
 from nodegauge.model.kinds import Kind
-from nodegauge.model.measurement import Measurement, to_table
+from nodegauge.model.measurement import Hints, Measurement, to_table
 from nodegauge.simulator.demo import demo_machines, demo_tables
 from nodegauge.simulator.scenarios import END, SCENARIOS, simulate
 from tests.analysis.fleets import findings_of, fleet, measured
@@ -23,6 +24,14 @@ def test_the_demo_shows_every_kind_and_all_that_was_planted():
         assert {finding.origin for finding in findings} == {"simulated"}
         kinds |= {finding.kind for finding in findings}
     assert kinds == set(Kind.__args__)
+
+
+def test_the_demos_spells_have_their_culprits():
+    cluster = demo_machines(END)[0]
+    (analysis,) = analyze(table_of(cluster), jobs=formats.parse(cluster.jobs, Hints()).jobs)
+    spells = [one for one in analysis.findings if one.kind == "contention"]
+    best = [(one.suspects[0].job.name, one.suspects[0].named) for one in spells]
+    assert best.count(("fft3d", True)) == 3 and ("checkpoint", False) in best
 
 
 def test_the_demo_is_the_same_for_the_same_moment():

@@ -68,7 +68,7 @@ def test_paged_searches_agree_with_a_look_at_every_job(api):
 def test_a_reader_sees_ids_sizes_and_times_but_no_names(api):
     reader = api.token("read")
     done, broken = api.upload(SACCT, machine="m"), api.upload("JobID|User\n1|ada")
-    for path in ("jobs", "uploads"):
+    for path in ("jobs", "uploads", "explanation?job=101", "explanation?job=105"):
         answer = api.get(f"/api/v1/{path}", headers=reader)
         assert answer.is_success
         assert not any(f'"{word}' in answer.text for word in ("ada", "milc", "coupled"))

@@ -125,7 +125,7 @@ def test_a_damaged_listing_is_read_or_refused_and_no_warning_names_a_user(text, 
     damaged = text[:at] + data.draw(st.text('|\n\0"[]-_.+9 T:', max_size=4)) + text[at + 3 :]
     with contextlib.suppress(Refused):
         jobs, parsed = read(damaged)
-        assert all(job.size > 0 and job.until >= job.start for job in jobs)
+        assert all(job.size > 0 and (job.end or job.start) >= job.start for job in jobs)
         assert "ada" not in " ".join(parsed.warnings)
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import polars as pl
@@ -20,12 +20,13 @@ from nodegauge.analysis.observations.results import (
 )
 from nodegauge.analysis.observations.sensors import REACH, Sensors, is_sensor
 from nodegauge.analysis.observations.series import Series
+from nodegauge.analysis.observations.topology import Topology
 from nodegauge.analysis.observations.windows import Reader
 from nodegauge.analysis.signals import Setting
 from nodegauge.model.catalogue import PART_KEYS
 from nodegauge.model.finding import Event
 from nodegauge.model.times import EARLIEST, LATEST
-from nodegauge.store import events, evidence, examinations, verdicts
+from nodegauge.store import events, evidence, examinations, places, verdicts
 
 _MOST_CONTEXTS = 20_000
 _PIECE_ROWS = 150_000
@@ -42,7 +43,10 @@ def read_machine(
             replaced.setdefault(node, []).append(event.time.timestamp())
     sensors = Sensors([(s, partial(_near, db, key)) for key, s in every.items() if is_sensor(s)])
     policy = verdicts.policy_of(db, machine_id)
-    return every, recorded, Setting(policy, replaced, sensors, partial(_contexts, db))
+    topology = cache(
+        lambda: Topology.told(places.named(db, machine_id), places.reported(db, machine_id))
+    )
+    return every, recorded, Setting(policy, replaced, sensors, partial(_contexts, db), topology)
 
 
 def _near(

@@ -29,6 +29,7 @@ from nodegauge.analysis.wording import series_name
 from nodegauge.model.times import EARLIEST, LATEST
 from nodegauge.store import evidence, examinations, findings, lone_tags, standings, verdicts
 from nodegauge.store.examinations import Span
+from nodegauge_worker.attributing import attributed
 from nodegauge_worker.histories import Histories, read_machine
 
 log = logging.getLogger(__name__)
@@ -40,6 +41,7 @@ class _Latest:
 
     calls: list[Call]
     probed: tuple[float, float] | None
+    topology: str | None = None
 
 
 _CARRY, _SIGNALS, _LATEST = TypeAdapter(Carry), TypeAdapter(list[Signal]), TypeAdapter(_Latest)
@@ -62,6 +64,9 @@ def judge_machine(connection: Connection, machine_id: int, name: str) -> bool:
         since = datetime.fromtimestamp(max(min(sensed).timestamp() - PEERS_REACH, 0), UTC)
         for key in examinations.with_signals(connection, machine_id, since.timestamp()):
             changed[key] = min(changed.get(key, (since,))[0], since), changed.get(key, (since,))[-1]
+    for key, digest in examinations.topologies(connection, machine_id):
+        if digest != setting.topology().digest:
+            changed[key] = EARLIEST, LATEST
     histories = Histories(connection)
     for key, series in every.items():
         if key in changed and examinations.keep_series(connection, key):
@@ -69,6 +74,7 @@ def judge_machine(connection: Connection, machine_id: int, name: str) -> bool:
     del histories
 
     conclusion = conclude(name, _reports(connection, machine_id, every), recorded, setting)
+    conclusion = attributed(connection, machine_id, conclusion, every, changed, setting)
     old = sorted(findings.every_finding(connection, machine_id), key=lambda one: one.withdrawn)
     matches = identity.match([one.finding for one in old], conclusion.findings)
     now = datetime.now(UTC)
@@ -136,7 +142,9 @@ def _examine(
         texts = _CARRY.dump_json(one.carry).decode(), _SIGNALS.dump_json(report.signals).decode()
         examinations.save(db, key, start, one.end, *texts)
         if one.end is None:
-            latest = _LATEST.dump_json(_Latest(report.calls, report.probed)).decode()
+            latest = _LATEST.dump_json(
+                _Latest(report.calls, report.probed, report.topology)
+            ).decode()
             examinations.save_latest(db, key, start >= 0, latest, report.standings)
 
     had_undated = examinations.drop_undated(db, key)

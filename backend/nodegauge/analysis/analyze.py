@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,12 @@ from nodegauge.analysis.assessment import assess
 from nodegauge.analysis.findings import conclude
 from nodegauge.analysis.fleets import SUSPICION_LASTS, WRONG_CLOCKS
 from nodegauge.analysis.history import Carry, combined, examine_history, examine_undated
+from nodegauge.analysis.neighbours.attribution import (
+    Sources,
+    attribute,
+    spells_of,
+    with_attributions,
+)
 from nodegauge.analysis.numerics.robust import Floats, Ints
 from nodegauge.analysis.observations.cores import reduce_cores
 from nodegauge.analysis.observations.results import (
@@ -30,11 +36,13 @@ from nodegauge.analysis.observations.results import (
 )
 from nodegauge.analysis.observations.sensors import Near, Sensors, is_sensor, near_in
 from nodegauge.analysis.observations.series import Series
+from nodegauge.analysis.observations.topology import Topology
 from nodegauge.analysis.replay import replay
 from nodegauge.analysis.signals import Report, Setting
 from nodegauge.analysis.verdicts import Present, coverage, decide
 from nodegauge.analysis.wording import instant
 from nodegauge.model import hostlist
+from nodegauge.model.batch_job import JOBS_SCHEMA, believed_until
 from nodegauge.model.finding import Assessment, Finding
 from nodegauge.model.measurement import SERIES_COLUMNS, UNNAMED_MACHINE
 from nodegauge.model.traits import CHOICES, guessed
@@ -91,11 +99,21 @@ class _Measured:
 
 
 def analyze(
-    table: pl.DataFrame, policy: Policy | None = None, clock: datetime | None = None
+    table: pl.DataFrame,
+    policy: Policy | None = None,
+    clock: datetime | None = None,
+    jobs: pl.DataFrame | None = None,
 ) -> list[Analysis]:
-    """Of each machine, in order of their names. The `clock` only tells dates that cannot be."""
+    """Of each machine, in order of their names. The `clock` only tells dates that cannot be.
+
+    Batch `jobs` that name no machine are those of the only one.
+    """
+    machines = list(_machines(table))
+    jobs = JOBS_SCHEMA.to_frame() if jobs is None else jobs
+    owner = pl.col("machine").fill_null(machines[0][0] if len(machines) == 1 else UNNAMED_MACHINE)
     return [
-        _machine(name, *_read(rows), policy or Policy(), clock) for name, rows in _machines(table)
+        _machine(name, *_read(rows), jobs.filter(owner == name), policy or Policy(), clock)
+        for name, rows in machines
     ]
 
 
@@ -118,15 +136,27 @@ def _machines(table: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame]]:
 
 
 def _machine(
-    name: str, runs: Runs, every: list[_Measured], policy: Policy, clock: datetime | None
+    name: str,
+    runs: Runs,
+    every: list[_Measured],
+    jobs: pl.DataFrame,
+    policy: Policy,
+    clock: datetime | None,
 ) -> Analysis:
     sensors = Sensors([(one.series, one.near) for one in every if is_sensor(one.series)])
-    setting = Setting(policy, {}, sensors, runs.names.lookup)
+    setting = Setting(policy, {}, sensors, runs.names.lookup, cache(partial(Topology.of, runs)))
     judged = [one for one in every if one.series.judged]
     is_long = sum(len(one.rows) for one in judged) > _LONG_SERIES * len(judged)
     with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS) if is_long else 1) as pool:
         reports = list(pool.map(partial(_Measured.report, setting=setting), judged))
     conclusion = conclude(name, reports, [], setting)
+    readers = {one.series.key: one.read for one in judged}
+    sources = Sources(
+        lambda series, since, count: readers[series.key](since, count),
+        partial(_jobs_between, jobs),
+        setting.topology,
+    )
+    conclusion = with_attributions(conclusion, attribute(spells_of(conclusion), sources))
 
     names, newest = runs.names, _newest(runs, clock)
     measured = np.flatnonzero(np.bincount(runs.node))
@@ -140,6 +170,11 @@ def _machine(
     return Analysis(
         conclusion.findings, verdicts, assess(name, holding, counts, covered, policy, now)
     )
+
+
+def _jobs_between(jobs: pl.DataFrame, since: float, until: float, count: int) -> pl.DataFrame:
+    during = jobs.filter(pl.col("start") <= instant(until), believed_until() >= instant(since))
+    return during.sort("start", "id").tail(count)
 
 
 def _members(node: str) -> list[str]:

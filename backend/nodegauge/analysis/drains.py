@@ -10,6 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from nodegauge.analysis.detectors.page_conflicts import CLOCK_SLACK, FRESH
+from nodegauge.analysis.detectors.slow_in_jobs.splits import confirmations
 from nodegauge.analysis.numerics.robust import Floats, Ints, Mask, median
 from nodegauge.analysis.observations.classes import CROWD, FEWEST_PEERS, is_crowd
 from nodegauge.analysis.observations.results import Results
@@ -76,6 +77,10 @@ def find_calls(
         if may_drain(series, paired) and np.sum(chosen := usable & which) >= FEWEST_PEERS:
             known = node_class[chosen], setting.replaced, setting.policy.spacing
             calls += _calls(build_track(series, rows[chosen], *known), setting.policy, after, every)
+    if may_drain(series, paired=False) and runs.split[rows.at].any():
+        teams = rows[~single[rows.node] & (rows.node > 0) & np.isfinite(series.speed(rows.value))]
+        confirmed = confirmations(series, teams, setting) if len(teams) else []
+        calls += [call for call in confirmed if call.time >= after]
     return sorted(calls, key=lambda call: call.time)
 
 

@@ -15,6 +15,11 @@ from nodegauge.analysis.detectors.contention import (
     find_spells,
     spells_among_nodes,
 )
+from nodegauge.analysis.detectors.slow_in_jobs.signals import (
+    FEWEST_TEAMS,
+    blame_members,
+    with_common_members,
+)
 from nodegauge.analysis.detectors.slow_nic.blame import Blame
 from nodegauge.analysis.fleets import examine_class
 from nodegauge.analysis.numerics.robust import Floats, Ints, bounds_of, group_levels, median, owners
@@ -69,8 +74,8 @@ def examine(
             probing, own, alone = probing | (own & counts), own & False, alone & False
         elif not (series.is_own or rows.part.any()):
             signals, alone[alone] = spells_among_nodes(series, rows[alone], speed[alone])
-        if rows.dated and probing.sum() > FEWEST_RESULTS:
-            signals += _of_probe(series, rows[probing], speed[probing], report)
+        if probing.any():
+            signals += _of_many(series, rows[probing], speed[probing], setting, report)
         if alone.sum() >= FEWEST_PEERS:
             cores = rows[of_class & idle & (rows.lag < 0)]
             found = examine_class(series, rows[alone], cores, earlier, setting, ledger)
@@ -118,9 +123,25 @@ def _of_pairs(
     return signals
 
 
+def _of_many(
+    series: Series, rows: Results, speed: Floats, setting: Setting, report: Report
+) -> list[Signal]:
+    """Results of no single node. What their members do not account for is the machine's."""
+    teamed = (rows.node > 0) & ~rows.runs.names.single[rows.node]
+    if teamed.sum() < FEWEST_TEAMS:
+        return _of_probe(series, rows, speed, report)
+    blamed = blame_members(series, rows[teamed], speed[teamed], setting)
+    report.topology = setting.topology().digest
+    speed[teamed] -= blamed.design
+    left = ~teamed
+    left[teamed] = blamed.unexplained
+    rest = _of_probe(series, rows[left], speed[left], report)
+    return blamed.signals + with_common_members(rest, blamed)
+
+
 def _of_probe(series: Series, rows: Results, speed: Floats, report: Report) -> list[Signal]:
     moments = bounds_of(rows.time)
-    if len(moments) <= FEWEST_RESULTS:
+    if not rows.dated or len(rows) <= FEWEST_RESULTS or len(moments) <= FEWEST_RESULTS:
         return []
     speed, rows = group_levels(speed, owners(moments), len(moments) - 1), rows[moments[:-1]]
     probed = float(rows.time[-1]), usual_gap(np.diff(rows.time))
@@ -178,9 +199,14 @@ def _placed(signal: Signal, rows: Results) -> Signal:
 
 def until_replaced(signal: Signal, replaced: Replacements) -> Signal | None:
     """An accusation ends when the hardware leaves. An undated one is taken to be from before."""
-    if not KINDS[signal.kind].of_one_node:
+    if KINDS[signal.kind].of_one_node:
+        times = [time for time in replaced.get(signal.nodes[0], ()) if time > (signal.since or 0)]
+    elif signal.kind == "slow-in-jobs":
+        # It may have been the wrong one of the suspects, which later slow runs then show.
+        every = (time for node in signal.nodes for time in replaced.get(node, ()))
+        times = [time for time in every if time > (signal.through or 0)]
+    else:
         return signal
-    times = [time for time in replaced.get(signal.nodes[0], ()) if time > (signal.since or 0)]
     if not times or (signal.until is not None and signal.until <= min(times)):
         return signal
     if signal.kind == "suspect-node":

@@ -41,6 +41,7 @@ class Scene:
     sightings: Sequence[Sighting]
     needed: float
     fleet: int
+    occasions: int  # that a drain takes
     faults: list[Fault] = field(default_factory=list)
 
     def of(self, kind: Kind) -> list[Sighting]:
@@ -52,9 +53,9 @@ class Scene:
     def confirmed(self, kind: Kind) -> list[Fault]:
         """For a kind that accuses one node, or one switch."""
         groups = overlapping(self.of(kind), lambda one: (*one.signal.nodes,) or one.signal.switch)
-        return [fault for group in groups if (fault := self._accusation(kind, group))]
+        return [fault for group in groups if (fault := self.accusation(kind, group))]
 
-    def _accusation(self, kind: Kind, group: list[Sighting]) -> Fault | None:
+    def accusation(self, kind: Kind, group: list[Sighting]) -> Fault | None:
         # Each metric that shows it is one chance fewer to have picked from.
         needed = self.needed - math.log(len({one.series.key[:2] for one in group}))
         if not (sure := [one for one in group if one.signal.strength >= needed]):

@@ -30,7 +30,7 @@ from nodegauge.model.hostlist import natural_order
 from nodegauge.model.kinds import KINDS
 
 # Raise it when stored examinations, or what they say, would differ. Servers then judge again.
-METHOD = 4
+METHOD = 5
 # An event this close before a finding's last good result may still be what began it.
 EVENT_REACH = DAY
 MOST_EVIDENCE = 50
@@ -44,6 +44,7 @@ LEAST_LAG, OF_THE_LOSS = 0.05, 0.75
 DIAGNOSED_SERIES = 5
 # For ordering: a finding without nodes weighs as so many, and a gain as this share of a loss.
 WHOLE_MACHINE, GAIN_WEIGHT = 100, 0.1
+_UNCONFIRMED = ("suspect-node", "slow-in-jobs")
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,7 +85,7 @@ def conclude(
     drains = standing_drains(reports, setting)
 
     def gathered(sightings: list[Sighting]) -> Scene:
-        scene = Scene(sightings, needed, judged["node"].n_unique())
+        scene = Scene(sightings, needed, judged["node"].n_unique(), setting.policy.occasions)
         for kind in KINDS:
             scene.faults += detector(kind).gather(scene)
         return scene
@@ -94,7 +95,7 @@ def conclude(
     named = {
         node
         for fault in scene.faults
-        if fault.until is None and not fault.lead.everywhere and fault.kind != "suspect-node"
+        if fault.until is None and not fault.lead.everywhere and fault.kind not in _UNCONFIRMED
         for node in fault.nodes
     }
     more = [
@@ -252,6 +253,7 @@ def _finding(
         proof=found.proof if found else [],
         checked=[*dict.fromkeys(g.name[1] for g in clues.gauges if _is_normal(g)), *clues.normal],
         differences=[Difference(one.key, one.value, one.usual, one.past) for one in clues.facts],
+        to_split=lead.members if fault.kind == "slow-in-jobs" else [],
     )
 
 

@@ -23,6 +23,7 @@ from nodegauge.analysis.observations.classes import (
 from nodegauge.analysis.observations.results import Replacements, Results, in_order
 from nodegauge.analysis.observations.series import Series
 from nodegauge.analysis.observations.states import with_states
+from nodegauge.analysis.observations.topology import members
 from nodegauge.analysis.observations.windows import Reader, read_window
 from nodegauge.analysis.sampling import with_clues
 from nodegauge.analysis.signals import Call, Report, Setting, Signal
@@ -79,8 +80,8 @@ def windows(read: Reader, start: Start | None, setting: Setting) -> Iterator[Win
         if end < len(more):
             times = more.time[[middle, (middle + end) // 2, end]].tolist()
             before = int(np.searchsorted(rows.time, times[0]))
-            members = list(members_after(rows, classes, before, start.members))
-            following = Start(times[0], times[1], times[2], end, members)
+            known = list(members_after(rows, classes, before, start.members))
+            following = Start(times[0], times[1], times[2], end, known)
         yield Window(start, rows, classes, following)
         start = following
 
@@ -164,7 +165,7 @@ def _is_past_group_change(signal: Signal, time: float) -> bool:
 
 
 def _same(old: Signal, new: Signal) -> bool:
-    if (old.kind, old.part) != (new.kind, new.part):
+    if (old.kind, old.part, old.is_split) != (new.kind, new.part, new.is_split):
         return False
     if old.kind == "slow-switch":
         return old.switch == new.switch
@@ -173,6 +174,8 @@ def _same(old: Signal, new: Signal) -> bool:
     if old.kind == "page-conflicts" and old.before is new.before is old.through is new.through:
         return True
     shared = len(set(old.nodes) & set(new.nodes))
+    if old.kind == "slow-in-jobs":
+        return shared > 0
     return shared >= max(len(old.nodes), len(new.nodes)) / 2
 
 
@@ -186,6 +189,8 @@ def _continued(
     fresh = [s for s in fresh if (s.since or 0) >= cut or _holds(s, cut)]
     later = rows[rows.time >= cut]
     measured = set(rows.node_names(np.concatenate([later.node, rows.runs.peer[later.at]])))
+    if any(old.kind == "slow-in-jobs" for old in carry.signals):
+        measured = {node for listed in measured for node in members(listed)}
     signals = []
     for old in carry.signals:
         if not _holds(old, cut):

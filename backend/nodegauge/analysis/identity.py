@@ -41,7 +41,7 @@ def _subject(finding: Finding) -> Hashable:
         return finding.kind, finding.nodes[0]
     if finding.kind in _OF_GROUPS:
         return "group"
-    return finding.kind, finding.switch
+    return finding.kind, finding.kind != "slow-in-jobs" and finding.switch
 
 
 def _continues(old: Finding, new: Finding) -> bool:
@@ -60,7 +60,7 @@ def _continues(old: Finding, new: Finding) -> bool:
         )
         if old_series.isdisjoint(new_series):
             return False
-    if new.kind == "odd-node":
+    if new.kind in ("odd-node", "slow-in-jobs"):
         return old.diagnosis == new.diagnosis and not set(old.nodes).isdisjoint(new.nodes)
     if new.kind == "change" and abs(old_since - new_since) > CHANGE_SLACK:
         return False

@@ -23,7 +23,7 @@ OWN_RESULTS, PEERS_RESULTS, EARLIER_RESULTS = 6, 4, 3
 # The peers' results may be as much later as a sweep is long.
 PEERS_REACH = DAY / 2
 # These are no fault of a node's hardware, and its state says nothing of them.
-OF_NO_NODE = ("contention", "page-conflicts", "slow-switch")
+OF_NO_NODE = ("contention", "page-conflicts", "slow-switch", "slow-in-jobs")
 
 _Pick = tuple[Ints, bool, bool, bool]  # rows, and whether they are own, earlier and of a twin
 
@@ -45,7 +45,7 @@ def with_clues(
         return list(signals)
     chosen = set(most_telling([s for s, of in zip(signals, wanted, strict=True) if of]))
     wanted = [id(one) in chosen for one in signals]
-    losses = [one for one in signals if one.effect < 0 and not one.everywhere]
+    losses = [one for one in signals if one.effect < 0 and not (one.everywhere or one.is_split)]
     idle, single = ~rows.runs.busy[rows.at], rows.runs.names.single[rows.node]
 
     @cache

@@ -1,5 +1,6 @@
 """What the examination of one series yields, before the series of a machine are put together."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -9,6 +10,7 @@ from nodegauge.analysis.observations.clues import Clues
 from nodegauge.analysis.observations.results import Lookup, Replacements
 from nodegauge.analysis.observations.sensors import Sensors
 from nodegauge.analysis.observations.standings import STANDINGS
+from nodegauge.analysis.observations.topology import Topology
 from nodegauge.model.finding import Cause
 from nodegauge.model.kinds import Kind
 from nodegauge.model.verdict import Policy
@@ -25,6 +27,7 @@ class Setting:
     replaced: Replacements = field(default_factory=dict)
     sensors: Sensors = field(default_factory=Sensors)
     contexts: Lookup = lambda ids: [{} for _ in ids]
+    topology: Callable[[], Topology] = Topology  # few machines need it, so it is read when asked
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +59,9 @@ class Signal:
     replaced: bool = False  # it ended with a replacement, and not with a good result
     extremes: tuple[float, float] | None = None  # a group's least and largest effect
     reboot_interval: float | None = None
+    # The nodes behind a slow switch; those in every run of a spell; the suspects to split off next.
+    members: list[str] = field(default_factory=list)
+    is_split: bool = False  # it is one run of a split, and sound if its `effect` is 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,10 +82,12 @@ class Call:
 class Report:
     """What detectors add to. `probed` is when a probe with enough results last ran, and its pace.
 
-    `calls` hold each node's drain, if it stands, and its latest repair.
+    `calls` hold each node's drain, if it stands, and its latest repair. `topology` is the digest of
+    the one that results of many nodes were placed by.
     """
 
     signals: list[Signal] = field(default_factory=list)
     standings: pl.DataFrame = field(default_factory=STANDINGS.to_frame)
     calls: list[Call] = field(default_factory=list)
     probed: tuple[float, float] | None = None
+    topology: str | None = None

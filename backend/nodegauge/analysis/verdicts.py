@@ -119,8 +119,13 @@ def _touching(
             continue
         nodes: Iterable[str] = fault.nodes
         if fault.kind == "slow-switch":
-            nodes = conclusion.standings.filter(switch=finding.switch)["node"]
+            nodes = {*conclusion.standings.filter(switch=finding.switch)["node"]}.union(
+                *(one.signal.members for one in fault.sightings)
+            )
         undecided = _undecided(fault, policy)
+        if fault.kind == "slow-in-jobs":
+            tested = conclusion.standings.filter("judged", pl.col("time") >= (fault.since or 0))
+            undecided = set(fault.nodes).difference(tested["node"])
         for node in nodes:
             first, retest = found.get(node, (finding, False))
             found[node] = first, retest or node in undecided

@@ -38,6 +38,7 @@ class Situation:
     jobs: Sequence[Job]
     suspects: frozenset[str] = frozenset()  # to be retested, measured or not
     awaited: frozenset[str] = frozenset()  # their results are still on the way into the database
+    splits: Sequence[Order] = ()  # they go before all others
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,7 +117,7 @@ def _pointless(job: Job, usable: dict[tuple[str, str], Target], wanted: set[str]
     present = [name for name in order.nodes if (name, order.memory_mode) in usable]
     if not present or (order.take is None and len(present) < len(order.nodes)):
         return "a node of it is out of service, or in another memory mode"
-    if wanted.isdisjoint(present):
+    if wanted.isdisjoint(present) and order.purpose != "split":
         return "its nodes need no measuring any more"
     return None
 
@@ -140,7 +141,7 @@ def _affordable(orders: Iterable[Order], nodes: int | None) -> Iterator[Order]:
 
 
 def _worth(job: Job) -> tuple[bool, int, datetime]:
-    return job.order.purpose == "retest", len(job.order.nodes), job.created_at
+    return job.order.purpose in ("retest", "split"), len(job.order.nodes), job.created_at
 
 
 def _is_blocked(job: Job, idle: set[str]) -> bool:
@@ -199,12 +200,14 @@ def plan(rules: Rules, situation: Situation) -> Plan:
     blocked = [job for job in queued if _is_blocked(job, idle)]
 
     taken = {name for job in situation.jobs for name in job.order.nodes} | situation.awaited
+    taken.update(name for order in situation.splits for name in order.nodes)
     unguarded = _unguarded(due, taken, now)
     if rules.network:
         partners = [target for target in usable.values() if target.node.name not in taken]
         ready, waiting = _network_orders(unguarded, partners, rules, situation)
     else:
         ready, waiting = _node_orders(unguarded, rules, situation)
+    ready = [*situation.splits, *ready]
 
     free = max(0, rules.max_jobs - len(situation.jobs))
     result.orders = ready[:free]

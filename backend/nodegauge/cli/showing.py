@@ -1,5 +1,6 @@
 """Text, tables and findings for the terminal."""
 
+import shlex
 import shutil
 import sys
 import textwrap
@@ -12,6 +13,7 @@ from nodegauge.model.hostlist import compress
 _LONGEST_HOSTLIST = 400
 _SHOWN_COLUMNS = 60
 _SHOWN_NODES = 40
+_SHOWN_SUSPECTS = 3
 
 
 def counted(number: int, noun: str) -> str:
@@ -56,6 +58,16 @@ def show_jobs(jobs: Sequence[Mapping[str, Any]]) -> None:
     show_table(rows, right={"id", "size"})
 
 
+def job_text(job: Mapping[str, Any]) -> str:
+    about = filter(None, [job["name"], job["user"], counted(job["size"], "node")])
+    return f"{job['id']} ({', '.join(about)})"
+
+
+def _suspects(suspects: Sequence[Mapping[str, Any]]) -> str:
+    best = (f"{job_text(one['job'])} {one['fit']:.0%}" for one in suspects[:_SHOWN_SUSPECTS])
+    return f"Jobs by their fit in time: {'; '.join(best)}"
+
+
 def show_findings(findings: Sequence[Mapping[str, Any]]) -> None:
     """Findings in their JSON form, each with its advice beneath it."""
     if not findings:
@@ -70,6 +82,7 @@ def show_findings(findings: Sequence[Mapping[str, Any]]) -> None:
         state = "acknowledged" if state == "open" and finding.get("acknowledged") else state
         origin = f"[{finding['origin']}] " if finding.get("origin") else ""
         texts = [origin + finding["summary"], "> " + finding["advice"]]
+        texts += [_suspects(finding["suspects"])] if finding.get("suspects") else []
         texts += [f"Note: {finding['note']}"] if finding.get("note") else []
         start = f"{finding.get('id', ''):{id_width or ''}}{finding['kind']:16}{state:14}"
         start += f"{finding['effect']:+7.1%}  "
@@ -86,3 +99,24 @@ def show_verdicts(verdicts: Sequence[Mapping[str, Any]]) -> None:
             listed = compress(nodes)
             short = len(listed) <= _LONGEST_HOSTLIST
             print(printable(f"{name + ':':9}{listed if short else counted(len(nodes), 'node')}"))
+
+
+def show_explanation(found: Mapping[str, Any]) -> None:
+    """In its JSON form: the answers in their order, then the lists behind them."""
+    nodes, origin = compress(found["nodes"]), (found["record"] or {}).get("origin")
+    nodes = nodes if len(nodes) <= _SHOWN_NODES else counted(len(found["nodes"]), "node")
+    who = f"Job {found['job']}" if found["job"] else "A job"
+    where = f"{found['machine']}{f' [{origin}]' if origin else ''}: {nodes}"
+    print(printable(f"{who} on {where}, {found['since']} to {found['until']}"))
+    width = max(shutil.get_terminal_size((120, 0)).columns - 14, 40)
+    for answer in found["answers"]:
+        start = answer["topic"].replace("_", " ")
+        text = printable(answer["text"])
+        for line in textwrap.wrap(text, width, break_on_hyphens=False, break_long_words=False):
+            print(f"{start:14}{line}")
+            start = ""
+    if found["exclude"]:
+        print(f"{'':14}" + printable(f"--exclude={shlex.quote(found['exclude'])}"))
+    if found["findings"]:
+        print()
+        show_findings(found["findings"])

@@ -34,10 +34,6 @@ class BatchJob:
     def anonymous(self) -> Self:
         return replace(self, name=None, user=None)
 
-    @property
-    def until(self) -> datetime:
-        return self.end or self.start + LONGEST_SILENCE
-
 
 @dataclass(frozen=True, slots=True)
 class JobSettings:
@@ -62,6 +58,12 @@ def jobs_table(jobs: Iterable[BatchJob]) -> pl.DataFrame:
 
 def jobs_in(table: pl.DataFrame) -> Iterator[BatchJob]:
     return (BatchJob(*row) for row in table.select(JOBS_SCHEMA.names()).iter_rows())
+
+
+def believed_until() -> pl.Expr:
+    """Each job's end. One without was last heard of at the latest time that its table names."""
+    heard = pl.max_horizontal(pl.max("start"), pl.max("end"))
+    return pl.col("end").fill_null(heard + LONGEST_SILENCE)
 
 
 def each_once(table: pl.DataFrame) -> pl.DataFrame:

@@ -11,7 +11,8 @@ JobState = Literal["planned", "claimed", "queued", "running", "done", "failed", 
 OPEN_JOB_STATES = ("planned", "claimed", "queued", "running")
 
 # A probe tests a node that we drained. Such a node takes no job, so a probe bypasses the queue.
-Purpose = Literal["coverage", "retest", "probe"]
+# A split runs some of a finding's suspects beside sound nodes.
+Purpose = Literal["coverage", "retest", "probe", "split"]
 
 # requested and releasing wait for an agent. held is a drain in force. overridden is one that
 # somebody else undid or reworded. withheld was never tried: `note` says why.

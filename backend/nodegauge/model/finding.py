@@ -1,12 +1,13 @@
 """What the analysis concludes, and what people add to it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Self
 
 from nodegauge.model.catalogue import Series
 from nodegauge.model.diagnosis import Diagnosis, Difference, SensorReading
 from nodegauge.model.kinds import Kind
+from nodegauge.model.suspect import Suspect
 
 EventKind = Literal["maintenance", "replacement"]
 
@@ -59,6 +60,19 @@ class Finding:
     proof: list[str] = field(default_factory=list)  # of the diagnosis, against peers and past
     checked: list[str] = field(default_factory=list)  # sensors and keys that were found normal
     differences: list[Difference] = field(default_factory=list)
+    to_split: list[str] = field(default_factory=list)  # the suspect nodes to run apart next
+    suspects: list[Suspect] = field(default_factory=list)  # of a spell: the jobs that fit it best
+    jobs_during: int = 0  # all that are known to have run during it
+    recurs: str | None = None  # when spells like it begin: "on the 1st of a month"
+
+    def anonymous(self) -> Self:
+        """Without the names of jobs and users."""
+        if not self.suspects:
+            return self
+        suspects = [replace(one, job=one.job.anonymous()) for one in self.suspects]
+        causes = [cause for cause in self.causes if cause.key not in ("job", "job_name")]
+        causes += [Cause("job", None, one.job.id) for one in suspects if one.named]
+        return replace(self, suspects=suspects, causes=causes)
 
     def shows_in(self, series: Series) -> bool:
         return any(evidence.is_of(series) for evidence in self.evidence)

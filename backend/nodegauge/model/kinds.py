@@ -18,6 +18,7 @@ Kind = Literal[
     "slow-group",
     "busy-node",
     "odd-node",
+    "slow-in-jobs",
 ]
 
 
@@ -44,6 +45,7 @@ KINDS: dict[Kind, KindOfFinding] = {
     "busy-node": KindOfFinding("busy node", 3, of_one_node=True),
     "split": KindOfFinding("two groups", 2),
     "change": KindOfFinding("change", 2, asks_attention=False),
+    "slow-in-jobs": KindOfFinding("slow in jobs", 3),
     "suspect-node": KindOfFinding("suspect node", 1, of_one_node=True, asks_attention=False),
     "odd-node": KindOfFinding("unlike its class", 2, asks_attention=False),
 }

@@ -14,7 +14,7 @@ CONTEXT_KEYS = frozenset(
     ["job", "boot_id", "uptime", "cpu", "cpu_frequency", "kernel", "bios", "microcode", "mpi"]
 ) | frozenset(["compiler", "switch", "rack", "peer", "socket", "device", "core"])
 # Context too, though written with the prefix: that spelling is part of an upload's digest.
-_ALSO_CONTEXT = frozenset(["busy", "memory_size"])
+_ALSO_CONTEXT = frozenset(["busy", "memory_size", "peer_switch", "switch_path"])
 
 # These come in powers of two, so "2MB" means 2 MiB there. A working set of "7.5GB" is decimal.
 _BINARY_SIZES = frozenset(

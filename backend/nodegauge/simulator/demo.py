@@ -1,5 +1,6 @@
 """The demo's three machines, which between them show every kind of finding and every diagnosis."""
 
+import math
 from datetime import datetime
 
 import numpy as np
@@ -9,11 +10,17 @@ from nodegauge.simulator.fleet import Fleet, Kernel
 from nodegauge.simulator.machine import Machine, Noise
 from nodegauge.simulator.network import Pairs, Probe
 from nodegauge.simulator.sweeps import record_sweeps
+from nodegauge.simulator.workload import HOUR, Workload
 
 
 def demo_tables(now: datetime) -> dict[str, bytes]:
-    """Each machine's results up to `now` as CSV; the same bytes for the same `now`."""
-    return {machine.name: machine.csv() for machine in demo_machines(now)}
+    """Each machine's results up to `now` as CSV, and as "NAME jobs" what sacct would list.
+
+    The same `now` gives the same bytes.
+    """
+    machines = demo_machines(now)
+    jobs = {f"{machine.name} jobs": machine.jobs for machine in machines if machine.jobs}
+    return {machine.name: machine.csv() for machine in machines} | jobs
 
 
 def demo_machines(now: datetime) -> list[Machine]:
@@ -38,6 +45,7 @@ def _fleet(machine: Machine, every: float, cpu: str, nodes: range | None = None)
 
 def _cluster(now: datetime) -> Machine:
     machine = Machine("simulated-cluster", 384, 150, now, np.random.default_rng(1), "cn")
+    machine.per_group = 64
     fleet = _fleet(machine, 3, "Simulated 48-core")
     fleet.label("memory_mode", "flat")
     fleet.boots(every=60)
@@ -65,7 +73,8 @@ def _cluster(now: datetime) -> Machine:
     pairs.slow_nic(118, -0.35, since=100)
     pairs.slow_switch(20, -0.22, since=115)
     pairs.measure()
-    _probes(machine, [(-0.45, 101.3, 101.9), (-0.3, 127.4, 128.6), (-0.5, 146.5, 146.95)])
+    spells = [(-0.45, 101.3, 101.9), (-0.3, 127.4, 128.6), (-0.5, 146.5, 146.95)]
+    _probes(machine, spells, slow_switch=20)
     storage = Probe(machine, every=0.25, width=16, noise=Noise(run=0.04, disturbed=0.02))
     storage.working_hours(0.06)
     storage.spell(-0.55, 62, 64.5)
@@ -73,12 +82,37 @@ def _cluster(now: datetime) -> Machine:
     metrics = [("write", "B/s", 4.2e10, 1.0), ("read", "B/s", 5.5e10, 0.8)]
     storage.measure("mpi-io", metrics, {"file_system": "scratch", "nodes": "16"})
     record_sweeps(machine, cores=48, core_speed=1)
+    _jobs(machine, [(since, until) for _, since, until in spells])
     return machine
 
 
-def _probes(machine: Machine, spells: list[tuple[float, float, float]]) -> None:
+def _jobs(machine: Machine, spells: list[tuple[float, float]]) -> None:
+    """fft3d congests the network, one job the file system, and node 57 slows only its jobs."""
+    load, rng, losses = Workload(machine), machine.rng, {57: -0.24}
+    for since, until in spells:
+        load.add("fft3d", range(128, 192), since, until)
+    load.add("checkpoint", range(208, 240), 138, 139.6)
+    solvers = []
+    for start in np.arange(90.1, 149.9, 0.1).tolist():
+        free = np.setdiff1d(np.arange(machine.size), load.taken(start, start + 0.1))
+        firsts = rng.choice(len(free) - 3, 4, replace=False)
+        nodes = np.unique(free[firsts[:, None] + np.arange(4)]) if start < 149.75 else range(48, 64)
+        if len(nodes) == 16:
+            hours = rng.normal(1.5, 0.02) / (1 + min(losses.get(node, 0) for node in nodes))
+            solvers.append(load.add("solver", nodes, start, start + hours * HOUR))
+    load.fill(1200, 40, hours=20)
+    load.report(solvers, "solver", Noise(run=0.01, disturbed=0), losses)
+    machine.plant("slow-in-jobs", list(losses), (0, math.inf), -0.24)
+    machine.jobs = load.sacct()
+
+
+def _probes(
+    machine: Machine, spells: list[tuple[float, float, float]], slow_switch: int | None = None
+) -> None:
     canary = Probe(machine, every=1 / 12, width=8, noise=Noise(run=0.02))
     canary.working_hours(0.04)
+    if slow_switch:
+        canary.slow_switch(slow_switch, -0.17, since=115)
     for spell in spells:
         canary.spell(*spell)
     metrics = [

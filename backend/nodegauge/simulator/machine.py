@@ -57,6 +57,8 @@ class Machine:
     rng: np.random.Generator
     prefix: str = "n"
     per_switch: int = 16
+    per_group: int = 0  # nodes, if the switches form groups
+    jobs: bytes = b""  # as sacct lists them
     planted: list[Planted] = field(default_factory=list)
     parts: list[pl.DataFrame] = field(default_factory=list)
 
@@ -65,6 +67,12 @@ class Machine:
 
     def switches(self, nodes: Ints | Sequence[int]) -> list[str]:
         return [f"sw{node // self.per_switch + 1:02}" for node in np.asarray(nodes).tolist()]
+
+    def paths(self, nodes: Ints) -> list[str]:
+        groups = (nodes // self.per_group + 1).tolist()
+        return [
+            f"top.group{n}.{leaf}" for n, leaf in zip(groups, self.switches(nodes), strict=True)
+        ]
 
     def time(self, day: float) -> datetime:
         return self.end - timedelta(seconds=round((self.days - day) * DAY))

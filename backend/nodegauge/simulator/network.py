@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nodegauge.analysis.numerics.robust import Floats
-from nodegauge.model.hostlist import compress
+from nodegauge.model.hostlist import compress, expand
 from nodegauge.simulator.machine import Machine, Noise
 
 
@@ -52,6 +52,8 @@ class Pairs:
         if name_switches:
             keys["switch"] = machine.switches(self.node)
             keys["context.peer_switch"] = machine.switches(self.peer)
+        if name_switches and machine.per_group:
+            keys["switch_path"] = machine.paths(self.node)
         crosses = self.ends[0] != self.ends[1]
         for metric, unit, level, hop in (
             ("latency", "s", 1.1e-6, 0.3),
@@ -93,6 +95,13 @@ class Probe:
         depth = self.machine.rng.uniform(0.7, 1.3, int(rows.sum()))
         self.load[rows] += math.log1p(effect) * depth
         self.machine.plant("contention", [], (since, until), effect)
+
+    def slow_switch(self, switch: int, effect: float, since: float) -> None:
+        """Its runs feel a switch that something else has planted."""
+        first = switch * self.machine.per_switch
+        behind = set(self.machine.names(range(first, first + self.machine.per_switch)))
+        through = [not behind.isdisjoint(expand(nodes)) for nodes in self.nodes or ()]
+        self.level += math.log1p(effect) * (self.day >= since) * through
 
     def step(self, effect: float, day: float) -> None:
         self.level += math.log1p(effect) * (self.day >= day)

@@ -1,7 +1,7 @@
 """A batch system's jobs, the runs that an application reports, and a probe that feels them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,7 @@ from nodegauge.simulator.network import Probe
 
 HOUR = 1 / 24
 _FIRST_ID = 100_000
+_SCALING = 0.04  # what each doubling of a job costs
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +39,9 @@ class Workload:
         self.runs.append(Run(_FIRST_ID + len(self.runs), name, user, np.array(nodes), start, end))
         return self.runs[-1]
 
+    def taken(self, start: float, end: float) -> list[int]:
+        return [n for run in self.runs if run.start < end and run.end > start for n in run.nodes]
+
     def fill(self, jobs: int, applications: int, hours: float = 3, daytime: float = 0) -> None:
         """Applications differ in how often they run, how long and how wide; app00 is commonest.
 
@@ -55,7 +59,8 @@ class Workload:
             end = start + lengths[kind] * rng.lognormal(0, 0.4)
             idle = free <= start
             for run in planned:
-                idle[run.nodes] &= run.end <= start or run.start >= end
+                if run.start < end and run.end > start:
+                    idle[run.nodes] = False
             order = np.roll(np.arange(machine.size), -rng.integers(machine.size))
             if len(nodes := order[idle[order]][: widths[kind]]):
                 free[nodes] = end
@@ -69,21 +74,40 @@ class Workload:
                 during |= (probe.day >= run.start) & (probe.day <= run.end)
         probe.load[during] += math.log1p(effect) * rng.uniform(0.7, 1.3, int(during.sum()))
 
-    def report(self, name: str, noise: Noise, losses: dict[int, float], since: float = 0) -> None:
-        """Record the run time of an application's jobs. A job waits for its slowest node."""
+    def report(
+        self,
+        runs: Sequence[Run],
+        benchmark: str,
+        noise: Noise,
+        losses: Mapping[int, float],
+        since: float = 0,
+        spells: Sequence[tuple[float, float, float]] = (),
+    ) -> None:
+        """Record these jobs' time per step, which grows with their size.
+
+        A job waits for its slowest node, and feels the spell (since, until, effect) it starts in.
+        """
         machine = self.machine
-        runs = [run for run in self.runs if run.name == name and run.end <= machine.days]
-        slowest = [
-            min(losses.get(n, 0) for n in r.nodes.tolist()) * (r.start >= since) for r in runs
-        ]
-        speed: Floats = np.log1p(slowest) + noise.draw(machine.rng, len(runs))
+        runs = [run for run in runs if run.end <= machine.days]
+        day, size = np.array([run.start for run in runs]), [len(run.nodes) for run in runs]
+        slowest = [min(losses.get(node, 0) for node in run.nodes.tolist()) for run in runs]
+        speed: Floats = np.log1p(slowest) * (day >= since) - _SCALING * np.log2(size)
+        for start, end, effect in spells:
+            speed += math.log1p(effect) * ((day >= start) & (day < end))
         machine.record(
-            (name, "runtime", "s"),
+            (benchmark, "step_time", "s"),
             [compress(machine.names(run.nodes)) for run in runs],
-            np.array([run.start for run in runs]),
-            600 * np.exp(-speed),
+            day,
+            0.6 * np.exp(-speed - noise.draw(machine.rng, len(runs))),
             {"job": [run.id for run in runs]},
         )
+
+    def tell_switches(self) -> None:
+        """One result of each node, which is not judged but names its switch."""
+        machine, nodes = self.machine, range(self.machine.size)
+        keys = {"switch": machine.switches(nodes)}
+        days, watts = np.zeros(machine.size), np.full(machine.size, 90.0)
+        machine.record(("idle", "power", "W"), machine.names(nodes), days, watts, keys)
 
     def sacct(self) -> bytes:
         """As `sacct -P` prints it, with times in UTC."""
@@ -95,8 +119,8 @@ class Workload:
                 "User": run.user,
                 "Partition": "batch",
                 "State": "COMPLETED" if run.end <= machine.days else "RUNNING",
-                "Start": f"{machine.time(run.start):%FT%T}",
-                "End": f"{machine.time(run.end):%FT%T}" if run.end <= machine.days else "Unknown",
+                "Start": f"{machine.time(run.start):%FT%TZ}",
+                "End": f"{machine.time(run.end):%FT%TZ}" if run.end <= machine.days else "Unknown",
                 "NodeList": compress(machine.names(run.nodes)),
                 "Cluster": machine.name,
             }

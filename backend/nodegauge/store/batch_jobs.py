@@ -7,7 +7,7 @@ import polars as pl
 from sqlalchemy import Connection, any_, delete, func, insert, select, text, update
 
 from nodegauge.model import hostlist
-from nodegauge.model.batch_job import JOBS_SCHEMA, LONGEST_SILENCE, each_once
+from nodegauge.model.batch_job import JOBS_SCHEMA, LONGEST_SILENCE, believed_until, each_once
 from nodegauge.model.times import EARLIEST, LATEST
 from nodegauge.store import events, job_settings
 from nodegauge.store.database import among, driver
@@ -85,10 +85,8 @@ def take_change(connection: Connection, machine_id: int) -> bool:
 
 
 def import_jobs(connection: Connection, machine_id: int, jobs: pl.DataFrame, upload: int) -> None:
-    """A file's running jobs were last heard of at the latest time that it names."""
     _lock(connection)
-    heard = pl.max_horizontal(pl.max("start"), pl.max("end"))
-    jobs = each_once(jobs).with_columns(until=pl.col("end").fill_null(heard + LONGEST_SILENCE))
+    jobs = each_once(jobs).with_columns(until=believed_until())
     _merge(connection, machine_id, jobs, upload)
     # Not only where a spell is known: the judge may be finding the first one just now.
     _changed(connection, machine_id)

@@ -9,7 +9,19 @@ from datetime import datetime, timedelta
 from typing import Any
 
 import polars as pl
-from sqlalchemy import Connection, Row, delete, func, insert, literal, or_, select, update
+from sqlalchemy import (
+    JSON,
+    Connection,
+    Row,
+    cast,
+    delete,
+    func,
+    insert,
+    literal,
+    or_,
+    select,
+    update,
+)
 from sqlalchemy.dialects.postgresql import JSONB
 
 from nodegauge.model.times import EARLIEST
@@ -164,6 +176,13 @@ def with_signals(connection: Connection, machine_id: int, since: float) -> list[
     reached = or_(column.end.is_(None), column.end >= since)
     query = select(column.series_id).where(_own(examinations, machine_id), reached)
     return list(connection.scalars(query.where(column.signals != "[]").distinct()))
+
+
+def topologies(connection: Connection, machine_id: int) -> list[tuple[int, str]]:
+    """The series with results of many nodes, and the digest of the topology that placed them."""
+    digest = cast(standings.c.latest, JSON)["topology"].as_string()
+    query = select(standings.c.series_id, digest).where(_own(standings, machine_id))
+    return [(row[0], row[1]) for row in connection.execute(query.where(digest.is_not(None)))]
 
 
 def reopen(connection: Connection, series_id: int, since: float) -> str | None:

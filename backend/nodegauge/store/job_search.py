@@ -116,6 +116,14 @@ def with_id(connection: Connection, machine: str | None, job: str) -> list[Batch
     return sorted(found, key=lambda one: one.start, reverse=True)
 
 
+def a_part_of(connection: Connection, machine: str | None, job: str) -> str | None:
+    """The id of the first task of an array, or of the first part of a heterogeneous job."""
+    parts = [f"{job}{tail}" for tail in ("_0", "_1", "+0")]
+    query = select(_JOB.id).join_from(batch_jobs, machines).where(_JOB.id.in_(parts))
+    query = query.where(machines.c.name == machine) if machine else query
+    return min(connection.scalars(query.limit(_MOST_RUNS)), default=None)
+
+
 def earlier_seconds(
     connection: Connection, machine_id: int, job: BatchJob, limit: int
 ) -> list[float]:
@@ -125,6 +133,7 @@ def earlier_seconds(
         _JOB.kind == kind.scalar_subquery().correlate(None),
         _JOB.machine_id == machine_id,
         _JOB.start < job.start,
+        _JOB.name.is_not(None),
         _JOB.end.is_not(None),
         func.coalesce(_JOB.state, "COMPLETED") == "COMPLETED",
     )
@@ -134,7 +143,7 @@ def earlier_seconds(
 
 def table(connection: Connection, machine_id: int, wanted: Wanted, limit: int) -> pl.DataFrame:
     """The latest so many, with `JOBS_SCHEMA`."""
-    rows = connection.execute(_latest(_jobs(machine_id, ""), wanted, limit)).tuples().all()
+    rows = connection.execute(_latest(_jobs(machine_id, ""), wanted, limit)).all()
     frame = pl.DataFrame([tuple(row) for row in rows], JOBS_SCHEMA, orient="row")
     return frame.sort("start", "id").tail(limit)
 

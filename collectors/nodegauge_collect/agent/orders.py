@@ -30,6 +30,7 @@ class Order(NamedTuple):
     options: Dict[str, List[str]]
     token: Optional[str]
     narrowing: Sequence[str] = ()  # suites that find the slow part of a suspect
+    split: bool = False  # its nodes were chosen to tell suspects apart
 
 
 def _suite(name: str, config: Config) -> str:
@@ -68,7 +69,7 @@ def read_order(written: Mapping[str, Any], nodes: Mapping[str, Node], config: Co
     try:
         # An older server orders none, and a retest is of use without one that only a newer has.
         narrowing = [name for name in suites.BUILT_IN if name in written.get("narrowing", ())]
-        written = {**written, "narrowing": narrowing}
+        written = {"split": False, **written, "narrowing": narrowing}
         order = Order(**{field: written[field] for field in Order._fields})
         _check_place(order, nodes)
         suite = _suite(order.suite, config)

@@ -46,6 +46,7 @@ def node_script(order: Order, folder: str, scheduler: Scheduler, kit: Kit, confi
     arguments += [f"--narrow={suite}" for suite in order.narrowing]
     arguments += [f"--set={key}={','.join(map(str, v))}" for key, v in order.options.items()]
     arguments += [f"--tag={tag}" for tag in (f"context.campaign={order.campaign}", *config.tags)]
+    arguments += ["--tag=context.split=true"] if order.split else []
     arguments += [f"--scratch={config.scratch}"] if config.scratch else []
     if order.token and config.nodes_upload:
         arguments += [f"--server={kit.server}", f"--token-file={folder}/token"]

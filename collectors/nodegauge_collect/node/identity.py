@@ -79,6 +79,14 @@ def _leaf_switch(environ: Mapping[str, str]) -> str:
     return dict(zip(kinds, names)).get("switch", "")
 
 
+def _switch_path(environ: Mapping[str, str]) -> str:
+    """All the switches above this node, the top one first, if there is more than the leaf."""
+    kinds = environ.get("SLURM_TOPOLOGY_ADDR_PATTERN", "").split(".")
+    names = environ.get("SLURM_TOPOLOGY_ADDR", "").split(".")
+    switches = [name for kind, name in zip(kinds, names) if kind == "switch" and name]
+    return ".".join(switches) if switches[1:] else ""
+
+
 def _context(hardware: Hardware, environ: Mapping[str, str]) -> Dict[str, str]:
     root = hardware.root
     # Cray names a node by its place: c12-3c0s4n1 and x1003c0s4b0n1 begin with the cabinet.
@@ -95,6 +103,7 @@ def _context(hardware: Hardware, environ: Mapping[str, str]) -> Dict[str, str]:
         "bios": root.text("sys/class/dmi/id/bios_version"),
         "microcode": hardware.processors.microcode,
         "switch": _leaf_switch(environ),
+        "switch_path": _switch_path(environ),
         "rack": rack[0] if rack else "",
     }
 

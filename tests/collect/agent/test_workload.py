@@ -63,6 +63,11 @@ def test_a_job_that_never_heard_of_us_is_recorded_and_explained(any_bed, new_age
 
     any_bed.run("scancel", long)
     eventually(lambda: recorded()[long]["state"] == "CANCELLED")
+    answer = api.get("/api/v1/explanation", params={"job": long}).json()
+    assert (answer["machine"], answer["nodes"]) == ("m", ["n1", "n2"])
+    assert [(one["nodes"], one["verdict"]) for one in answer["not_good"]] == [("n[1-2]", "unknown")]
+    assert answer["switches"] == [{"name": "left", "state": "unknown", "effect": None}]
+    assert f"{array}_5" in [one["job"]["id"] for one in answer["neighbours"]]
 
     # Slurm's own files describe the same runs, so importing them adds none.
     before = recorded()

@@ -49,6 +49,7 @@ def test_a_slurm_job_names_machine_node_job_and_switch(root):
         "bios": "2.3",
         "microcode": "0x5",
         "switch": "s12",
+        "switch_path": "spine.s12",
         "rack": "c12-3",
     }
 

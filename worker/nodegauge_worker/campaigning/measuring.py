@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import Connection
 
-from nodegauge.campaigns import retests
+from nodegauge.campaigns import retests, splits
 from nodegauge.campaigns.coverage import after_job
 from nodegauge.campaigns.overview import Overview, affordable_nodes
 from nodegauge.campaigns.planner import Rules, Situation, plan
@@ -50,6 +50,8 @@ def settle(db: Connection, campaign: Campaign) -> Settled:
 
 def to_retest(db: Connection, view: Overview, machine: Machine, now: datetime) -> retests.Retests:
     usable = {target.node.name for target in view.targets if target.node.takes_jobs}
+    if view.spec.is_network:
+        usable -= splits.suspects(machine)
     if not (doubted := retests.in_doubt(machine, view.campaign.benchmarks) & usable):
         return retests.Retests()
     done = jobs.tested(db, view.campaign.id, "retest", now - retests.counted_for(machine.policy))
@@ -57,6 +59,14 @@ def to_retest(db: Connection, view: Overview, machine: Machine, now: datetime) -
     return retests.retests(
         machine, doubted, done, {name: time for time, name in sorted(times)}, now
     )
+
+
+def split_stock(
+    db: Connection, view: Overview, machine: Machine, awaited: frozenset[str], now: datetime
+) -> splits.Stock:
+    since = now - retests.counted_for(machine.policy)
+    done = jobs.tested(db, view.campaign.id, "split", since) if splits.suspects(machine) else {}
+    return splits.Stock(view.targets, awaited.union(*(j.order.nodes for j in view.jobs)), done)
 
 
 def _to_probe(view: Overview, machine: Machine) -> dict[str, datetime]:
@@ -108,17 +118,20 @@ def plan_jobs(
     now: datetime,
 ) -> None:
     campaign, spec = view.campaign, view.spec
+    watched = retest | splits.suspects(machine)
     unjudged = {
         target.node.name
         for target in view.targets
-        if target.node.name in retest
+        if target.node.name in watched
         if not judged and now - (target.progress.measured_at or EARLIEST) < JUDGED_AFTER
     }
     spent = jobs.spent_hours(db, campaign.id, view.round.since) if spec.max_node_hours else 0
     affordable = affordable_nodes(spec, spent, view.jobs)
     rules = Rules(spec.max_jobs, spec.job_nodes, spec.is_network, pools, spec.partition, affordable)
     awaited = settled.awaited | unjudged
-    step = plan(rules, Situation(now, view.round.since, view.targets, view.jobs, retest, awaited))
+    halves = list(splits.orders(spec, machine, split_stock(db, view, machine, awaited, now), now))
+    situation = Situation(now, view.round.since, view.targets, view.jobs, retest, awaited, halves)
+    step = plan(rules, situation)
 
     room = spec.max_jobs - len(view.jobs) - len(step.orders)
     if affordable is not None:
@@ -126,8 +139,8 @@ def plan_jobs(
     orders: Sequence[Order] = step.orders + _probes(db, view, machine, awaited, now)[: max(0, room)]
     jobs.add(db, campaign.id, orders, now)
     for order in orders:
-        if order.purpose == "retest":
-            audit.note(db, campaign, audit.PLANNER, "retest", order.nodes[0], "it is in doubt")
+        if order.purpose in ("retest", "split"):
+            audit.note(db, campaign, audit.PLANNER, order.purpose, order.nodes[0], "it is in doubt")
 
     passed_over = {}
     for withdrawal in step.withdrawals:

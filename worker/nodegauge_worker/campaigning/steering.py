@@ -6,7 +6,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection
 
-from nodegauge.campaigns import notices
+from nodegauge.campaigns import notices, splits
 from nodegauge.campaigns.overview import Overview, affordable_nodes, overview, troubles
 from nodegauge.campaigns.remedies import Machine
 from nodegauge.campaigns.spec import Notify, Spec
@@ -85,10 +85,12 @@ def steer(db: Connection, machine_id: int, public_url: str | None, now: datetime
         view = replace(view, campaign=_keep_time(db, view, present, results.any_result, now))
         machine = mending.mend(db, view, machine, now)
         retest = measuring.to_retest(db, view, machine, now)
+        stock = measuring.split_stock(db, view, machine, results.awaited, now)
+        in_doubt = retest.pending or splits.pending(view.spec, machine, stock)
         said = _told(db, view, machine, present)
         if not view.is_active or view.quiet:
             measuring.stand_down(db, view, now)
-        elif _is_through(view) and judged and not retest.pending and not results.awaited:
+        elif _is_through(view) and judged and not in_doubt and not results.awaited:
             said.append(end := notices.of_the_end(view, machine.findings, public_url))
             campaigns.change(db, campaign.id, finished_at=now)
             audit.note(db, campaign, audit.PLANNER, "finished", detail=end.subject)

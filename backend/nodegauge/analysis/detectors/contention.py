@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy import ndimage
 
-from nodegauge.analysis.faults import Fault, Scene, joined, overlapping
+from nodegauge.analysis.faults import Fault, Scene, Sighting, joined, overlapping
 from nodegauge.analysis.numerics.robust import (
     MAD_TO_SD,
     Floats,
@@ -22,6 +22,7 @@ from nodegauge.analysis.observations.results import DAY, Results
 from nodegauge.analysis.observations.series import Series
 from nodegauge.analysis.signals import Signal
 from nodegauge.analysis.wording import Brief, lasting, moment
+from nodegauge.model.hostlist import compress
 
 FEWEST_RESULTS = 10
 # A slowdown that is over within this time was other people's work; a longer one was a change.
@@ -163,12 +164,13 @@ def spells_among_nodes(series: Series, rows: Results, speed: Floats) -> tuple[li
     return spells, calm
 
 
-def gather(scene: Scene) -> list[Fault]:
+def subject(one: Sighting) -> tuple[bool, str | None]:
     """A spell of one probe is a spell of the network, but each file system has its own."""
-    groups = overlapping(
-        scene.of("contention"),
-        lambda one: (one.series.resource == "storage", one.series.tags.get("file_system")),
-    )
+    return one.series.resource == "storage", one.series.tags.get("file_system")
+
+
+def gather(scene: Scene) -> list[Fault]:
+    groups = overlapping(scene.of("contention"), subject)
     return [joined("contention", group, []) for group in groups]
 
 
@@ -181,7 +183,13 @@ def words(brief: Brief) -> tuple[str, str]:
     when = f"has been congested since {moment(since)}"
     if fault.until:
         when = f"was congested for {lasting(fault.until - since)} from {moment(since)}"
+    advice = "The nodes that ran the probe are not at fault."
+    if fault.lead.members:
+        advice = (
+            f"But {compress(fault.lead.members)} took part in each of its runs and in none since, "
+            "and may be at fault instead."
+        )
     return (
         f"{what} {when}: {brief.size} slower in {brief.where}.",
-        "Look for the jobs that ran at that time. The nodes that ran the probe are not at fault.",
+        f"Look for the jobs that ran at that time. {advice}",
     )

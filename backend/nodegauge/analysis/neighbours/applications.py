@@ -7,7 +7,7 @@ all spells multiply to an e-value, and the candidates share one budget of false 
 """
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -146,8 +146,12 @@ def _candidates(record: Record, ranked: list[Ints]) -> list[_Candidate]:
 
 def find_culprits(record: Record, ranked: list[Ints]) -> list[Culprit]:
     """`ranked` has each spell's jobs, the best first. Whoever is named takes its spells away."""
-    candidates, found = _candidates(record, ranked), []
-    left = np.ones(len(record.spells), dtype=bool)
+    known = np.flatnonzero(record.spells[:, 0] < record.spells[:, 1])
+    if not len(known):
+        return []
+    record = replace(record, spells=record.spells[known])
+    candidates, found = _candidates(record, [ranked[spell] for spell in known]), []
+    left = np.ones(len(known), dtype=bool)
     while candidates and left.any():
         for one in candidates:
             one.odds = _log_e_value(one.ratios[:, left]) + math.log(one.weight)
@@ -162,6 +166,6 @@ def find_culprits(record: Record, ranked: list[Ints]) -> list[Culprit]:
             for one in candidates
         )
         if not is_disputed:
-            found.append(Culprit(best.jobs, np.flatnonzero(taken).tolist()))
+            found.append(Culprit(best.jobs, known[taken].tolist()))
         left &= ~taken
     return found

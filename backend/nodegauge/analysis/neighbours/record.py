@@ -1,15 +1,20 @@
 """What the probes of one network or file system saw, and which jobs ran at each result."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 
 from nodegauge.analysis.numerics.robust import Floats, Ints
-from nodegauge.analysis.observations.results import Results
+from nodegauge.analysis.observations.results import DAY, Results
 from nodegauge.analysis.observations.topology import Topology, members
-from nodegauge.model.batch_job import LONGEST_SILENCE
+from nodegauge.model.batch_job import believed_until
+
+# So many jobs make a listing that was cut out of the machine's record by time, and not by hand.
+LISTING = 20
+# Where no job ran for this long, none was recorded.
+UNRECORDED = DAY
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,26 @@ class Record:
             self._of_jobs[job] = self.topology.places(paths)
         return self._of_jobs[job]
 
+    def recorded(self) -> "Record":
+        """Only the results of the times whose jobs are known. Elsewhere all would seem rare."""
+        began, ended = (self.jobs[name].to_numpy() for name in ("began", "ended"))
+        if len(began) < LISTING:
+            return self
+        usual, reached = np.median(ended - began), np.maximum.accumulate(ended)
+        # A listing from some time on also has the long jobs that began well before it.
+        kept = (self.time >= ended.min() - usual) & (self.time <= began.max() + usual)
+        for gap in np.flatnonzero(began[1:] - reached[:-1] > UNRECORDED).tolist():
+            kept &= (self.time <= reached[gap]) | (self.time >= began[gap + 1])
+        before = np.concatenate([[0], np.cumsum(kept)])
+        return replace(
+            self,
+            time=self.time[kept],
+            places=[self.places[at] for at in np.flatnonzero(kept).tolist()],
+            spells=before[self.spells],
+            first=before[self.first],
+            last=before[self.last],
+        )
+
 
 def read_record(
     probes: Sequence[Results],
@@ -42,20 +67,26 @@ def read_record(
     jobs: pl.DataFrame,
     topology: Topology,
 ) -> Record:
-    """`jobs` gain `began` and `ended` in seconds, and lose those that ran the probes."""
+    """`jobs` are in order of their start. They gain `began` and `ended` in seconds.
+
+    Those that ran the probes are left out.
+    """
     time = np.unique(np.concatenate([rows.time for rows in probes]))
     places: list[set[str]] = [set() for _ in time]
     for rows in probes if topology.paths and jobs.height else ():
         runs, names = rows.runs, rows.runs.names
-        columns = np.searchsorted(time, rows.time), rows.node, runs.peer[rows.at]
-        for at, node, peer in np.column_stack(columns).tolist():
+        told = (codes[rows.at] for codes in (runs.node, runs.peer, runs.switch, runs.peer_switch))
+        columns = np.column_stack([np.searchsorted(time, rows.time), *told])
+        for at, node, peer, *ends in columns.tolist():
             team = (*members(names.nodes[node]), names.nodes[peer])
-            places[at] |= topology.places(topology.crossed(team))
+            places[at] |= topology.places(
+                topology.crossed(team, *(names.switches[e] for e in ends))
+            )
     own = pl.Series(np.unique(np.concatenate([rows.runs.job[rows.at] for rows in probes])))
     is_probe = pl.col("id", "alias").hash().reinterpret(signed=True).is_in(own.implode())
     jobs = jobs.with_columns(
         began=pl.col("start").dt.epoch("s"),
-        ended=pl.col("end").fill_null(pl.col("start") + LONGEST_SILENCE).dt.epoch("s"),
+        ended=believed_until().dt.epoch("s"),
     ).filter(~pl.any_horizontal(is_probe), pl.col("ended") >= time[0], pl.col("began") <= time[-1])
     first = np.searchsorted(time, jobs["began"].to_numpy())
     last = np.searchsorted(time, jobs["ended"].to_numpy(), "right")

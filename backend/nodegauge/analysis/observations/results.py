@@ -19,14 +19,15 @@ DAY = 24 * HOUR
 CLASS_KEYS = ("cpu", "gpu", "memory_size", "partition")
 # These name a run, a part or a reading, and say nothing of how a node is built or set up.
 PASSING_KEYS = (
-    *("job", "uptime", "boot_id", "peer", "peer_switch", "busy", "failed", "campaign"),
+    *("job", "uptime", "boot_id", "peer", "peer_switch", "busy", "failed", "campaign", "split"),
     *PART_KEYS,
     *READINGS,
 )
-PLACES = ("rack", "switch", "cabinet", "chassis")
+PLACES = ("rack", "switch", "switch_path", "cabinet", "chassis")
 # The context that every result is judged by. The rest is looked up only to name a cause.
 STRUCTURAL_KEYS = (
     *("job", "uptime", "boot_id", "peer", "peer_switch", "busy", "failed", "rack", "switch"),
+    "split",
     *PART_KEYS,
     *CLASS_KEYS,
     *ERROR_COUNTERS,
@@ -74,6 +75,7 @@ class Runs:
     boot: Ints
     uptime: Floats
     busy: Mask
+    split: Mask  # a campaign chose its nodes to tell suspects apart
     failed: Ints  # the kernels of the same run that failed
     errors: dict[str, Floats]  # those of ERROR_COUNTERS that any has; NaN where it is not told
     names: Names
@@ -186,6 +188,7 @@ def read_runs(frame: pl.DataFrame, lookup: Lookup) -> Runs:
         boot=_marks(frame["boot_id"]),
         uptime=np.where((uptime >= 0) & (uptime < _LONGEST_UPTIME), uptime, np.nan),
         busy=busy.to_numpy(),
+        split=(frame["split"] == "true").fill_null(False).to_numpy(),
         failed=failed,
         errors={
             key: frame[key].cast(pl.Float64, strict=False).to_numpy()

@@ -9,6 +9,7 @@ from nodegauge.analysis.numerics.robust import (
     MAD_TO_SD,
     Floats,
     Ints,
+    Mask,
     group_levels,
     median,
     stable_order,
@@ -30,13 +31,17 @@ class Teams:
     """Runs in order of time, and the candidates for blame that each took in: nodes, then places.
 
     `run` has each result's run, and `first` each run's first result. `design` is what a run's
-    size and hops cost. `candidate` and `member_of` are pairs, sorted by both.
+    size and hops cost. `candidate` and `member_of` are pairs, sorted by both. The runs of a split
+    were chosen and are no sample, so they are not among them.
     """
 
+    topology: Topology
+    members: list[tuple[str, ...]]
     run: Ints
     first: Ints
     design: Floats
     drop: Floats
+    is_split: Mask
     sd: float
     names: list[str]
     nodes: int
@@ -44,7 +49,9 @@ class Teams:
     member_of: Ints
 
 
-def read_teams(rows: Results, speed: Floats, topology: Topology, spacing: float) -> Teams:
+def read_teams(
+    rows: Results, speed: Floats, topology: Topology, spacing: float, *, with_places: bool
+) -> Teams:
     """A team's results in one job, or within `spacing`, share their luck and are one run."""
     runs, job = rows.runs, rows.runs.job[rows.at]
     slot = (rows.time // spacing).astype(np.int64) if rows.dated else np.arange(len(rows))
@@ -53,12 +60,15 @@ def read_teams(rows: Results, speed: Floats, topology: Topology, spacing: float)
     run, first = np.argsort(np.argsort(first))[run.ravel()], np.sort(first)
     level = group_levels(speed, run, len(first))
 
-    teams = [members(runs.names.nodes[code]) for code in rows.node[first].tolist()]
-    ends = (codes[rows.at[first]].tolist() for codes in (runs.switch, runs.peer_switch))
-    paths = [
-        topology.crossed(team, runs.names.switches[one], runs.names.switches[other])
-        for team, one, other in zip(teams, *ends, strict=True)
+    at, names = rows.at[first], runs.names
+    spans = [
+        (names.nodes[node], names.switches[one], names.switches[other])
+        for node, one, other in zip(
+            runs.node[at], runs.switch[at], runs.peer_switch[at], strict=True
+        )
     ]
+    topology, teams = topology.with_spans(spans), [members(span[0]) for span in spans]
+    paths = [topology.crossed(team, *span[1:]) for team, span in zip(teams, spans, strict=True)]
     size = np.array([len(team) for team in teams])
     design = _design(level, size, np.array([_hops(crossed) for crossed in paths]))
     drop = level - design
@@ -66,8 +76,11 @@ def read_teams(rows: Results, speed: Floats, topology: Topology, spacing: float)
         drop -= ndimage.percentile_filter(drop, UPPER, min(AROUND, len(drop)), mode="mirror")
     drop -= healthy_level(drop)
     sd = MAD_TO_SD * median(drop[drop > 0])
-    counted = int(np.sum(np.cumsum(size[::-1]) > MOST_MEMBERS))
-    return Teams(run, first, design, drop, sd, *_candidates(teams, paths, counted))
+    counted = np.flatnonzero((np.cumsum(size[::-1])[::-1] <= MOST_MEMBERS) & ~runs.split[at])
+    taken = [(teams[one], paths[one] if with_places else set()) for one in counted.tolist()]
+    every, nodes, candidate, member_of = _candidates(taken)
+    found = design, drop, runs.split[at], sd, every, nodes, candidate, counted[member_of]
+    return Teams(topology, teams, run, first, *found)
 
 
 def _hops(paths: set[Path]) -> int:
@@ -96,19 +109,18 @@ def _design(level: Floats, size: Ints, hops: Ints) -> Floats:
     return design - median(design)
 
 
-def _candidates(
-    teams: list[tuple[str, ...]], paths: list[set[Path]], start: int
-) -> tuple[list[str], int, Ints, Ints]:
+def _candidates(runs: list[tuple[tuple[str, ...], set[Path]]]) -> tuple[list[str], int, Ints, Ints]:
     """A place is a candidate twice: it may slow all below it, or only what leaves it."""
-    nodes = sorted({node for team in teams[start:] for node in team})
+    nodes = sorted({node for team, _ in runs for node in team})
+    paths = sorted({path for _, crossed in runs for path in crossed})
     number = {node: code for code, node in enumerate(nodes)}
     # The narrower of two places comes first, and wins a tie.
-    heights = {p: len(path) - at for path in set().union(*paths) for at, p in enumerate(path)}
+    heights = {p: len(path) - at for path in paths for at, p in enumerate(path)}
     places = sorted(heights, key=lambda place: (heights[place], place))
     code = {place: len(nodes) + 2 * at for at, place in enumerate(places)}
     candidates: list[int] = []
     counts = []
-    for team, crossed in zip(teams[start:], paths[start:], strict=True):
+    for team, crossed in runs:
         before = len(candidates)
         candidates += map(number.__getitem__, team)
         for place in {place for path in crossed for place in path}:
@@ -116,6 +128,6 @@ def _candidates(
             candidates += range(code[place], code[place] + 1 + leaves)
         counts.append(len(candidates) - before)
     candidate = np.array(candidates, np.int64)
-    order, run = stable_order(candidate), np.repeat(np.arange(start, len(teams)), counts)
+    order, run = stable_order(candidate), np.repeat(np.arange(len(runs)), counts)
     names = nodes + [place for place in places for _ in range(2)]
     return names, len(nodes), candidate[order], run[order]

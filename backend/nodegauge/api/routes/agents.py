@@ -17,7 +17,18 @@ from nodegauge.model import limits
 from nodegauge.model.campaign import Campaign, JobReport, NodeGroup, Remedy
 from nodegauge.model.errors import Refused
 from nodegauge.model.hostlist import short_name
-from nodegauge.store import agents, audit, campaigns, catalogue, findings, jobs, names, remedies
+from nodegauge.store import (
+    agents,
+    audit,
+    campaigns,
+    catalogue,
+    events,
+    findings,
+    jobs,
+    names,
+    places,
+    remedies,
+)
 from nodegauge.store.jobs import Handout
 from nodegauge.store.measurements import Selection
 
@@ -81,6 +92,7 @@ class JobOrder:
     take: int | None
     together: bool
     probe: bool
+    split: bool
     partition: str | None
     feature: str | None
     may_reboot: bool
@@ -155,7 +167,11 @@ def report_to_planner(report: Report, caller: Agent, db: Db, wake: Wake) -> None
         report.problem,
         now,
     )
+    placed = places.reported(db, machine_id)
     agents.record(db, machine_id, agent, report.nodes)
+    if places.reported(db, machine_id) != placed:
+        events.conclude_again(db, machine_id)
+        wake("judge")
     if not report.problem:
         jobs.record(db, machine_id, report.agent, list(map(_in_our_names, report.jobs)), now)
         _record_steps(db, machine_id, report, now)
@@ -180,6 +196,7 @@ def _job_order(db: Connection, handout: Handout, spec: Spec, token: str | None) 
         take=order.take,
         together=spec.is_network,
         probe=order.purpose == "probe",
+        split=order.purpose == "split",
         partition=order.partition,
         feature=order.memory_mode or None,
         may_reboot=spec.reboot_for_modes,

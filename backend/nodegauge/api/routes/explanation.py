@@ -1,53 +1,112 @@
 """Why was my job slow?"""
 
-from datetime import datetime, timedelta
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Query
+from fastapi import APIRouter, Query
 
-from nodegauge.analysis import explain
-from nodegauge.analysis.explain import Job, Measured
+from nodegauge.analysis.explain import Hindsight, explain, neighbours, resources, speed
+from nodegauge.analysis.explain.job import Job
+from nodegauge.analysis.explain.nodes import Measured, Past
 from nodegauge.analysis.observations.series import Series
-from nodegauge.api.access import Reader
+from nodegauge.analysis.observations.topology import Topology
+from nodegauge.api.access import Caller, Reader
+from nodegauge.api.asked_job import Asked, completed
 from nodegauge.api.filters import Time
 from nodegauge.api.routes.findings import Nodes, marked
 from nodegauge.api.service import Db
 from nodegauge.model import hostlist
-from nodegauge.model.errors import Refused, quoted
+from nodegauge.model.errors import Refused
 from nodegauge.model.explanation import Explanation
+from nodegauge.model.finding import Finding
 from nodegauge.model.times import read_time
-from nodegauge.store import events, examinations, findings, hindsight
+from nodegauge.store import (
+    campaigns,
+    events,
+    examinations,
+    findings,
+    hindsight,
+    job_search,
+    places,
+    verdicts,
+)
 
 router = APIRouter(tags=["findings"])
 
-# Schedulers use ids again. Runs this much older than an id's last belong to another job.
-LONGEST_JOB = timedelta(days=14)
-MOST_SERIES = 40
+MOST_SERIES, MOST_PROBES, MOST_REPORTED = 40, 8, 5
+USUAL_RESULTS = 500
 
 
-def _find_job(db: Db, machine: str | None, job: str) -> tuple[str, list[str], datetime, datetime]:
-    runs = hindsight.job_runs(db, machine or None, job)
-    if not runs:
-        raise HTTPException(
-            404,
-            f"no result names the job {quoted(job)}; give its nodes and times instead, which "
-            "`sacct -X -o NodeList%200,Start,End -j JOB` prints",
+def _past(
+    db: Db, machine_id: int, job: Job, every: Mapping[int, Series], held: Sequence[Finding]
+) -> Past:
+    own = hindsight.latest_results(db, machine_id, job.nodes, job.until).partition_by("series")
+    own = [rows for rows in own if (one := every.get(rows["series"][0])) and one.judged]
+    measured = [
+        Measured(every[key], rows, hindsight.fleet_results(db, key, job.until))
+        for rows in sorted(own, key=lambda rows: (-rows.height, rows["series"][0]))[:MOST_SERIES]
+        for key in [rows["series"][0]]
+    ]
+    later = [one for one in held if job.is_followed_by(one)]
+    named = {node for one in later if one.nodes for node in job.nodes_in(one)}
+    shown = {(e.benchmark, e.metric) for one in later for e in one.evidence}
+    showing = [key for key, series in every.items() if series.key[:2] in shown]
+    return Past(
+        measured,
+        verdicts.stored(db, machine_id, job.machine, job.nodes),
+        later,
+        hindsight.next_tests(db, machine_id, sorted(named), showing, job.until),
+    )
+
+
+def _probes(db: Db, job: Job, every: Mapping[int, Series]) -> list[resources.Probed]:
+    reach, found = resources.PROBE_REACH, []
+    shared = [key for key, series in every.items() if series.is_shared and series.judged]
+    counts = hindsight.results_between(db, shared, job.since - reach, job.until + reach)
+    for resource in ("network", "storage"):
+        own = [key for key in counts if every[key].resource == resource]
+        own.sort(key=lambda key: (every[key].quantity != "speed", -counts[key], key))
+        for key in own[:MOST_PROBES]:
+            near = hindsight.results_near(db, key, job.since, job.until, reach)
+            usual = hindsight.earlier_values(db, key, job.until + reach, None, USUAL_RESULTS)
+            found.append(resources.Probed(every[key], counts[key], near, usual))
+    return found
+
+
+def _reported(db: Db, asked: Asked, every: Mapping[int, Series]) -> list[speed.Reported]:
+    """A test of one node says nothing of the job that it ran in."""
+    results = [
+        (key, size, value)
+        for key, size, value in hindsight.job_results(db, [run.id for run in asked.runs])
+        if key in every and every[key].judged and every[key].quantity == "speed"
+        if size > 1 or every[key].resource == "application"
+    ]
+    results.sort(key=lambda one: (*speed.telling_first(every[one[0]], one[2]), -one[1]))
+    return [
+        speed.Reported(every[key], value, earlier)
+        for key, size, value in results[:MOST_REPORTED]
+        for earlier in [
+            hindsight.earlier_values(db, key, asked.runs[0].time, size, speed.MOST_EARLIER)
+        ]
+    ]
+
+
+def _beside(db: Db, machine_id: int, job: Job, caller: Caller) -> neighbours.Beside:
+    during = job_search.Wanted(None, job.since, job.until)
+    found = [
+        other if caller.sees_names else other.anonymous()
+        for nodes in (None, job.topology.under(*job.places), job.nodes)
+        for other in job_search.largest(
+            db,
+            machine_id,
+            job.machine,
+            replace(during, nodes=nodes),
+            2 * neighbours.MOST_NEIGHBOURS,
         )
-    if len(names := sorted({run[0] for run in runs})) > 1:
-        raise Refused(
-            f"that job id is known on {' and '.join(map(quoted, names))}; name the machine"
-        )
-    runs = [run for run in runs if runs[-1][2] - run[2] <= LONGEST_JOB]
-    return names[0], list({node for run in runs for node in run[1]}), runs[0][2], runs[-1][2]
-
-
-def _find_machine(db: Db, nodes: list[str]) -> str:
-    names = hindsight.machines_with(db, nodes)
-    if not names:
-        raise Refused("none of these nodes has a result; check their names, or name the machine")
-    if len(names) > 1:
-        raise Refused(f"{' and '.join(map(quoted, names))} have such nodes; name the machine")
-    return names[0]
+    ]
+    return neighbours.Beside(found, job_search.count(db, machine_id, during))
 
 
 @router.get("/explanation")
@@ -55,46 +114,42 @@ def explain_job(
     caller: Reader,
     db: Db,
     machine: str | None = None,
-    job: Annotated[str | None, Query(description="The id of a job that uploaded results")] = None,
+    job: Annotated[str | None, Query(description="A job's id, or its line of sacct")] = None,
     node: Nodes = None,
     since: Time = None,
     until: Time = None,
 ) -> Explanation:
-    """The findings that touched a job, its slowest node, and the network and file system then.
+    """How slow a job was; its nodes, switches and file system; who ran beside it; what to do.
 
     Give `job`, or `node` and `since`. `machine` is needed only where these do not tell it.
     """
-    machine = caller.scope(machine)
-    names = hostlist.nodes_in(node) if node else []
     start, end = (read_time(text) if text else None for text in (since, until))
-    if job and not (names and start):
-        machine, used, first, last = _find_job(db, machine, job)
-        names, start, end = names or used, start or first, end or last
-    elif not (names and start):
-        raise Refused("give a job, or node (a hostlist) and since")
-    machine = machine or _find_machine(db, names)
-    end = end or start
-    if end < start:
+    given = hostlist.nodes_in(node) if node else [], start, end
+    asked = completed(db, Asked(caller.scope(machine) or None, job, *given), datetime.now(UTC))
+    assert asked.machine and asked.since
+    if (end := asked.until or asked.since) < asked.since:
         raise Refused("until is before since")
 
-    machine_id = events.machine_id(db, machine, suggest=not caller.machine)
-    names.sort(key=hostlist.natural_order)
+    machine_id = events.machine_id(db, asked.machine, suggest=not caller.machine)
+    names, record = sorted(asked.nodes, key=hostlist.natural_order), asked.record
+    topology = Topology.told(places.named(db, machine_id), places.reported(db, machine_id))
+    if not topology.paths.keys() >= set(names):
+        topology = topology.with_spans(places.spans(db, machine_id))
     subject = Job(
-        machine, job or None, names, hindsight.switches(db, machine_id, names, end), start, end
+        *(asked.machine, asked.id, names, asked.since, end, topology),
+        record.anonymous() if record and not caller.sees_names else record,
+        tuple({switch for run in asked.runs for switch in run.switches}),
     )
-    held = findings.listing(db, findings.Wanted(machine=machine, since=start))
-    touching = [stored for stored in held if explain.touches(stored.finding, subject)]
+    held = findings.listing(db, findings.Wanted(machine=asked.machine, since=asked.since))
     every = {row.id: Series.of(row) for row in examinations.series_of(db, machine_id)}
-    own = hindsight.latest_results(db, machine_id, names, end).partition_by("series")
-    own = [rows for rows in own if (one := every.get(rows["series"][0])) and one.judged]
-    measured = [
-        Measured(
-            every[rows["series"][0]], rows, hindsight.fleet_results(db, rows["series"][0], end)
-        )
-        for rows in sorted(own, key=lambda rows: (-rows.height, rows["series"][0]))[:MOST_SERIES]
-    ]
-    shared = [key for key, series in every.items() if series.is_shared]
-    around = start - explain.PROBE_REACH, end + explain.PROBE_REACH
-    counts = hindsight.results_between(db, shared, *around)
-    probes = [(every[key], counts.get(key, 0)) for key in shared]
-    return explain.explain(subject, list(map(marked, touching)), measured, probes)
+    known = Hindsight(
+        [marked(one, caller) for one in held if subject.is_touched_by(one.finding)],
+        list(every.values()),
+        _reported(db, asked, every),
+        job_search.earlier_seconds(db, machine_id, record, speed.MOST_EARLIER) if record else [],
+        _past(db, machine_id, subject, every, [one.finding for one in held]),
+        _probes(db, subject, every),
+        _beside(db, machine_id, subject, caller),
+        campaigns.is_judged(db, machine_id),
+    )
+    return explain(subject, known)

@@ -34,14 +34,16 @@ class Marks(BaseModel, extra="forbid"):
     note: str | None = None
 
 
-def marked(stored: StoredFinding) -> MarkedFinding:
+def marked(stored: StoredFinding, caller: Caller | None = None) -> MarkedFinding:
+    """Without a `caller` who may see them, it names no application and no user."""
+    finding = stored.finding if caller and caller.sees_names else stored.finding.anonymous()
     return MarkedFinding(
         id=stored.id,
         acknowledged=stored.acknowledged,
         muted=stored.muted_until is not None and stored.muted_until > datetime.now(UTC),
         muted_until=stored.muted_until,
         note=stored.note,
-        **{field.name: getattr(stored.finding, field.name) for field in fields(Finding)},
+        **{field.name: getattr(finding, field.name) for field in fields(Finding)},
     )
 
 
@@ -81,12 +83,12 @@ def list_findings(
     )
     found = findings.listing(db, wanted, read_cursor(cursor, tuple[bool, float, int]), limit + 1)
     more = cursor_text(found[limit - 1].place) if len(found) > limit else None
-    return Page(items=[marked(stored) for stored in found[:limit]], next=more)
+    return Page(items=[marked(stored, caller) for stored in found[:limit]], next=more)
 
 
 @router.get("/findings/{id}")
 def get_finding(id: str, caller: Reader, db: Db) -> MarkedFinding:
-    return marked(_own(db, caller, id))
+    return marked(_own(db, caller, id), caller)
 
 
 @router.patch("/findings/{id}")
@@ -103,7 +105,7 @@ def mark_finding(id: str, marks: Marks, caller: Operator, db: Db, wake: Wake) ->
         events.conclude_again(db, events.machine_id(db, finding.machine))
         wake("judge")
     wake("plan")
-    return marked(_own(db, caller, id))
+    return marked(_own(db, caller, id), caller)
 
 
 @router.get("/assessments")

@@ -1,6 +1,7 @@
 """`nodegauge analyze`: the findings and verdicts in some files, with no server."""
 
 import sys
+from collections import Counter
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
@@ -19,9 +20,24 @@ from nodegauge.cli.reading import (
     Tags,
     given,
 )
-from nodegauge.cli.showing import printable, show_findings, show_verdicts
+from nodegauge.cli.showing import counted, printable, show_findings, show_verdicts
+from nodegauge.model.errors import quoted
 
 app = typer.Typer()
+
+
+def _unused_jobs(owners: list[str | None], measured: list[str]) -> list[str]:
+    from nodegauge.model.measurement import UNNAMED_MACHINE
+
+    unnamed = measured[0] if len(measured) == 1 else UNNAMED_MACHINE
+    return [
+        printable(
+            f"{counted(count, 'job')} of the machine {quoted(name)} left out, since no result is "
+            "of it; give results too, or name their machine with --machine"
+        )
+        for name, count in Counter(owner or unnamed for owner in owners).items()
+        if name not in measured
+    ]
 
 
 @app.command()
@@ -53,8 +69,9 @@ def analyze(
     policy = policy_of(smallest_loss, occasions, spacing)
     hints, known = given(format_, machine, tag, recipes, benchmark, column)
     survey = Survey(hints, PathPatterns(path_tags or []), file_times, known)
-    table, _, warnings = read_table(files, survey)
-    analyses = analyze_table(table, policy, datetime.now(UTC))
+    table, jobs, warnings = read_table(files, survey)
+    analyses = analyze_table(table, policy, datetime.now(UTC), jobs)
+    warnings += _unused_jobs(jobs["machine"].to_list(), [a.assessment.machine for a in analyses])
     if as_json:
         answer = {
             "findings": [finding for one in analyses for finding in one.findings],

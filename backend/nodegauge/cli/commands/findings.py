@@ -8,7 +8,7 @@ from urllib.parse import quote
 import typer
 
 from nodegauge.cli.connect import Server, TokenFile, connect
-from nodegauge.cli.showing import printable, show_findings
+from nodegauge.cli.showing import printable, show_explanation, show_findings
 from nodegauge.cli.waiting import catch_up
 from nodegauge.model.errors import Refused
 from nodegauge.model.times import read_duration, read_time, time_text
@@ -94,7 +94,7 @@ def annotate(
 
 @app.command()
 def explain(
-    job: Annotated[str | None, typer.Argument(help="A job that uploaded results.")] = None,
+    job: Annotated[str | None, typer.Argument(help="Its id, or its line of sacct.")] = None,
     machine: Annotated[str | None, typer.Option()] = None,
     node: Annotated[str | None, typer.Option(help="The job's nodes, as a hostlist.")] = None,
     since: Annotated[str | None, typer.Option(help="When it started; UTC by default.")] = None,
@@ -103,7 +103,7 @@ def explain(
     server: Server = None,
     token_file: TokenFile = None,
 ) -> None:
-    """Why was my job slow? Give its id, or --node and --since."""
+    """Why was my job slow? Give its id, its line of sacct, or --node and --since."""
     client = connect(server, token_file)
     catch_up(client, machine, "findings")
     answer = client.get(
@@ -112,5 +112,4 @@ def explain(
     if as_json:
         print(json.dumps(answer, indent=1))
         return
-    print(printable(answer["summary"]))
-    show_findings(answer["findings"])
+    show_explanation(answer)

@@ -54,11 +54,14 @@ def load_published(client: Client) -> str:
 def load_simulated(client: Client) -> str:
     uploads: list[dict[str, Any]] = []
     # The fleets end today, so on another day they would be other bytes: look before sending.
-    for machine, table in demo_tables(datetime.now(UTC)).items():
-        earlier = client.get("/api/v1/uploads", machine=machine, limit=1)["items"]
-        uploads += earlier or [client.upload(table, machine=machine, name=f"{machine}.csv")]
+    for name, table in demo_tables(datetime.now(UTC)).items():
+        machine, is_jobs = name.removesuffix(" jobs"), name.endswith(" jobs")
+        earlier = client.items("/api/v1/uploads", machine=machine)
+        sent = next((one for one in earlier if one["name"] == f"{name}.csv"), None)
+        tag = {"context.origin": "simulated"} if is_jobs else {}
+        uploads.append(sent or client.upload(table, machine=machine, name=f"{name}.csv", tag=tag))
     total = sum(_stored(client, upload["id"]) for upload in uploads)
-    return f"{total:,} simulated results of {len(uploads)} machines"
+    return f"{total:,} simulated results of three machines, and the jobs of one"
 
 
 def await_findings(client: Client) -> str:

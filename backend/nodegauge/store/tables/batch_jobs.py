@@ -62,3 +62,12 @@ job_changes = Table(
     Column("id", BigInteger, Identity(), primary_key=True),
     Column("machine_id", Integer, nullable=False),
 )
+
+# What the jobs say of a machine's spells, as the analysis left it, and a digest of its grounds.
+attributions = Table(
+    "attributions",
+    metadata,
+    Column("machine_id", ForeignKey("machines.id", ondelete="CASCADE"), primary_key=True),
+    Column("grounds", Text, nullable=False),
+    Column("found", Text, nullable=False),
+)

@@ -121,6 +121,7 @@ runs = Table(
     Column("context", JSONB, nullable=False),
     Column("state", Uuid),
     Index(None, "node_id", "time"),
+    Index(None, "node_id", "dated", "time", postgresql_where=text("context ? 'switch'")),
     Index(None, "job", postgresql_where=text("job IS NOT NULL")),
 )
 

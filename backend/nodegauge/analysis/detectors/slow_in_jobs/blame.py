@@ -80,7 +80,7 @@ class Blame:
         return sorted(chosen, key=lambda case: -case.strength)
 
     def _left_by(self, cases: list[Case]) -> Mask:
-        left = np.ones(len(self._teams.drop), dtype=bool)
+        left = ~self._teams.is_split
         for case in cases:
             left[case.runs] = False
         return left

@@ -1,0 +1,150 @@
+"""Why was my job slow? Each module answers one part of that, and this one says what to do."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from nodegauge.analysis.explain import neighbours, nodes, resources, speed
+from nodegauge.analysis.explain.job import Job
+from nodegauge.analysis.observations.series import Series
+from nodegauge.model.explanation import Answer, Explanation, NotGood
+from nodegauge.model.finding import Finding, MarkedFinding
+from nodegauge.model.hostlist import compress, expand, natural_order
+
+_LONGEST_EXCLUDE = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Hindsight:
+    """All that was read for a job. `series` are the machine's."""
+
+    touching: Sequence[MarkedFinding]
+    series: Sequence[Series]
+    reported: Sequence[speed.Reported]
+    lengths: Sequence[float]
+    past: nodes.Past
+    probes: Sequence[resources.Probed]
+    beside: neighbours.Beside
+    is_judged: bool
+
+
+def _resource_of(finding: Finding, series: Sequence[Series]) -> str | None:
+    """The shared one that it is about, if any. An application's spell counts as the network's."""
+    if finding.kind in ("slow-switch", "slow-nic"):
+        return "network"
+    names = [(one.benchmark, one.metric, one.tags) for one in finding.evidence[:1]]
+    own = next((s.resource for s in series if (s.benchmark, s.metric, s.tags) in names), None)
+    if finding.kind == "contention":
+        return "storage" if own == "storage" else "network"
+    return own if own in ("network", "storage") else None
+
+
+def explain(job: Job, known: Hindsight) -> Explanation:
+    # What held back one of its nodes held back all of it, so the largest effect comes first.
+    findings = sorted(known.touching, key=lambda one: (one.kind == "suspect-node", one.effect))
+    usual = speed.against_usual(job, known.reported, known.lengths)
+    not_good = nodes.not_good(job, findings, known.past)
+    slowest, is_unusual = nodes.slowest_of(known.past.measured)
+    (of_network, network_probes), (of_storage, storage_probes) = (
+        (
+            [one for one in findings if _resource_of(one, known.series) == which],
+            [one for one in known.probes if one.series.resource == which],
+        )
+        for which in ("network", "storage")
+    )
+    switches = resources.switches(job, of_network, network_probes)
+    network, on_network = resources.state(
+        job, "network", of_network, network_probes, switches, known.past.later
+    )
+    storage, on_storage = resources.state(job, "file_system", of_storage, storage_probes)
+    beside, count = neighbours.rank(job, findings, known.beside)
+    answers = [
+        speed.answer(job, usual),
+        nodes.answer(job, not_good, slowest, is_unusual),
+        on_network,
+        on_storage,
+        neighbours.answer(beside, count),
+    ]
+    answers = _with_likeliest(answers, findings)
+    exclude = _to_exclude(job, findings, not_good)
+    answers.append(_advice(answers, findings, not_good, exclude, known.is_judged))
+    seen = {node for one in known.past.measured for node in one.own["node"]}
+    return Explanation(
+        machine=job.machine,
+        job=job.id,
+        nodes=job.nodes,
+        since=job.since,
+        until=job.until,
+        summary=" ".join(answer.text for answer in answers),
+        findings=findings,
+        slowest=slowest,
+        unmeasured=sorted(set(job.nodes) - seen, key=natural_order),
+        network=network,
+        file_system=storage,
+        answers=answers,
+        record=job.record,
+        against_usual=usual,
+        not_good=not_good,
+        switches=switches,
+        neighbours=beside,
+        neighbour_count=count,
+        exclude=exclude,
+    )
+
+
+def _with_likeliest(answers: list[Answer], findings: Sequence[Finding]) -> list[Answer]:
+    """The likeliest reason is never left out: a change of the whole machine names no node."""
+    if not findings or any(findings[0].summary in answer.text for answer in answers):
+        return answers
+    lead, of_nodes, *rest = answers
+    return [lead, Answer("nodes", "bad", f"{findings[0].summary} {of_nodes.text}"), *rest]
+
+
+def _to_exclude(job: Job, findings: Sequence[Finding], not_good: Sequence[NotGood]) -> str | None:
+    """Its nodes that are still at fault, and the rest of any slow switch or set of suspects."""
+    names = {node for one in not_good if one.lasts for node in expand(one.nodes)}
+    for finding in (one for one in findings if one.until is None):
+        if finding.kind == "slow-switch" and finding.switch in job.places:
+            names.update(job.topology.under(finding.switch or ""))
+        elif finding.kind == "slow-in-jobs":
+            names.update(finding.nodes)
+    return compress(names) or None
+
+
+def _advice(
+    answers: Sequence[Answer],
+    findings: Sequence[Finding],
+    not_good: Sequence[NotGood],
+    exclude: str | None,
+    is_judged: bool,
+) -> Answer:
+    states, said = {answer.topic: answer.state for answer in answers}, []
+    if exclude:
+        flag = f"--exclude={exclude}" if len(exclude) <= _LONGEST_EXCLUDE else "the --exclude below"
+        said.append(f"Submit it again with {flag} to keep off what is still slow.")
+    elif any(one.verdict != "unknown" for one in not_good):
+        said.append("What was wrong with its nodes has ended, so run it again.")
+    if spells := [one for one in findings if one.kind == "contention"]:
+        over = all(one.until for one in spells)
+        said.append(f"The congestion {'is over, so run it again' if over else 'goes on, so wait'}.")
+    if any(
+        one.kind in ("change", "slow-switch") and not one.until and not one.nodes
+        for one in findings
+    ):
+        said.append("Tell the administrators: what slows it is the machine's, and still holds.")
+    if unknown := [
+        node for one in not_good if one.verdict == "unknown" for node in expand(one.nodes)
+    ]:
+        said.append(f"Have {nodes.short(compress(unknown))} tested, with the suite quick.")
+    if not said and states["speed"] != "good":
+        unsure = any(states[topic] == "unknown" for topic in ("nodes", "network", "file_system"))
+        said.append(
+            "No cause was found, but what is not known above may be one."
+            if unsure
+            else "Nothing on the machine accounts for it: look at its input, build and placement."
+        )
+    said = said or ["Nothing needs doing: it ran as usual."]
+    if not findings:
+        said.insert(0, "No finding touched this job.")
+    if not is_judged:
+        said.append("New results are still being judged, so ask again in a minute.")
+    return Answer("advice", "neutral", " ".join(said))
