@@ -45,7 +45,8 @@ def register(server: flask.Flask, prefix: str, visit_to: Callable[[str], Visit])
     def report_html() -> flask.Response:
         given, visit = flask.request.args, visit_to("/")
         machine = given.get("machine", "")
-        text = write_report(visit.client, machine, given.get("against"), given.get("since"))
+        selection = map(given.get, ("against", "since", "until", "compare"))
+        text = write_report(visit.client, machine, *selection)
         return _attachment(text, f"report-{machine}.html", "text/html")
 
     def ticket_html() -> flask.Response:

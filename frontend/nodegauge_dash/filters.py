@@ -1,5 +1,6 @@
 """Selecting machines, metrics, tags and periods through the address."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
@@ -8,8 +9,8 @@ from dash import html
 from nodegauge.model.catalogue import Machine, Metric, Series
 from nodegauge.model.hostlist import natural_order
 from nodegauge.model.tags import as_number, read_pairs, sort_keys
-from nodegauge.model.times import read_duration, time_text
-from nodegauge_dash import blocks, controls
+from nodegauge.model.times import EARLIEST, read_duration, read_moment, time_text
+from nodegauge_dash import blocks, controls, words
 from nodegauge_dash.figures.curves import key_text
 from nodegauge_dash.page import Block
 from nodegauge_dash.visit import Visit
@@ -144,17 +145,47 @@ def tag_menus(visit: Visit, series: Sequence[Series], but: Sequence[str] = ()) -
     return menus
 
 
+def bound(time: datetime | None) -> str | None:
+    return time_text(time) if time else None
+
+
 def period(visit: Visit, newest: datetime) -> dict[str, str | None]:
     """`since` and `until` for the API. `last` counts back from the newest result, not from now."""
-    since = visit.one("since")
+    since, until = (read_moment(visit.one(name), visit.now) for name in ("since", "until"))
     if not since and (last := visit.one("last")):
-        since = time_text(
-            max(newest - read_duration(last), datetime.fromtimestamp(0, newest.tzinfo))
-        )
-    return {"since": since, "until": visit.one("until")}
+        since = max(min(newest, until or newest) - read_duration(last), EARLIEST)
+    return {"since": bound(since), "until": bound(until)}
+
+
+def period_text(
+    chosen: Mapping[str, str | None], series: Iterable[Series | Metric] = (), prefix: str = ""
+) -> str:
+    """As in "results from 1 Mar 2026 on". Of all time, it gives the dates of these series."""
+    since, until = (read_moment(chosen.get(prefix + name)) for name in ("since", "until"))
+    dated = [one for one in series if one.origin != "published"]
+    if since or until or not dated:
+        return words.period(since, until)
+    last = words.day(max(one.last for one in dated))
+    if not (starts := [one.first for one in dated if isinstance(one, Series)]):
+        return f"of all time, up to {last}"
+    first = words.day(min(starts))
+    return f"of {last}" if first == last else f"of all time, {first} to {last}"
+
+
+def on_both_sides(selection: Mapping[str, object]) -> dict[str, object]:
+    """Tags and a period as the parameters of a comparison."""
+    return {**selection, **{f"against_{name}": value for name, value in selection.items()}}
+
+
+def time_field(title: str, name: str, value: str | None) -> Block:
+    """It shows a time as people type it."""
+    plain = re.sub(r"(?:T00:00)?:00Z$|Z$", "", value or "").replace("T", " ")
+    return controls.field(title, name, plain, "2026-03-01 or 7d", 128)
 
 
 def period_menu(visit: Visit) -> Block:
+    """The usual periods, and a range of dates."""
+
     def address(last: str | None) -> str:
         return visit.here(last=last, since=None, until=None)
 
@@ -165,10 +196,16 @@ def period_menu(visit: Visit) -> Block:
     current = address(visit.one("last"))
     if visit.one("since") or visit.one("until"):
         current = visit.here()
-        options.append((f"{visit.one('since') or '…'} to {visit.one('until') or '…'}", current))
+        options.append(("These dates", current))
     elif (last := visit.one("last")) and last not in _PERIODS:
         options.append((f"Last {last}", current))
-    return controls.choice("Period", options, current, 135)
+    dates = controls.search(
+        address(None),
+        time_field("From (UTC)", "since", visit.one("since")),
+        time_field("Before", "until", visit.one("until")),
+        controls.submit("Apply"),
+    )
+    return html.Div([controls.choice("Period", options, current, 125), dates], className="form")
 
 
 def shared_tags(tag_sets: Sequence[Mapping[str, str]]) -> dict[str, str]:
@@ -181,6 +218,6 @@ def telling_tags(tag_sets: Sequence[Mapping[str, str]]) -> list[dict[str, str]]:
     return [{key: value for key, value in tags.items() if key not in shared} for tags in tag_sets]
 
 
-def report_button(visit: Visit, machine: str, against: str | None = None) -> Block:
-    address = visit.to("/report.html", machine=machine, against=against)
+def report_button(visit: Visit, machine: str, **selection: str | None) -> Block:
+    address = visit.to("/report.html", machine=machine, **selection)
     return html.A([blocks.icon("report"), "Report"], href=address, className="button")

@@ -113,19 +113,27 @@ def grid_conclusion(curves: Sequence[Curve], x: str, y: str) -> str:
     cells = [(sign * p.quantiles.p50, p.x, (c.tags | p.tags)[y]) for c in curves for p in c.points]
     best, across, down = max(cells)
     where = f"{x} {key_text(x, across)} and {y} {key_text(y, down)}".replace("_", " ")
-    return f"is best at {where}: {for_people(sign * best, curves[0].unit)}"
+    word = "highest" if curves[0].better == "neither" else "best"
+    return f"is {word} at {where}: {for_people(sign * best, curves[0].unit)}"
 
 
-def one_grid(curves: Sequence[Curve], y: str) -> list[Curve]:
-    """The fullest set of curves that differ in `y` alone."""
+def fixed_tags(curves: Sequence[Curve], y: str) -> dict[str, str]:
+    """What all cells of a map have in common."""
+    return {key: value for key, value in curves[0].tags.items() if key != y}
+
+
+def grids(curves: Sequence[Curve], y: str) -> list[list[Curve]]:
+    """The sets of curves that differ in `y` alone. The real map with the best cell comes first."""
     groups: dict[tuple[str, str], list[Curve]] = {}
     for curve in curves:
         if all(y in curve.tags | point.tags for point in curve.points):
-            others = words.keys({key: value for key, value in curve.tags.items() if key != y})
-            groups.setdefault((curve.machine, others), []).append(curve)
+            groups.setdefault((curve.machine, words.keys(fixed_tags([curve], y))), []).append(curve)
 
-    def fullness(group: list[Curve]) -> tuple[bool, bool, int]:
-        points = [point for curve in group for point in curve.points]
-        return len({point.x for point in points}) > 1, group[0].origin != "published", len(points)
+    def merit(group: list[Curve]) -> tuple[bool, bool, float]:
+        sign = -1 if group[0].better == "lower" else 1
+        cells = [(p.x, (c.tags | p.tags)[y]) for c in group for p in c.points]
+        is_map = all(len(set(side)) > 1 for side in zip(*cells, strict=True))
+        best = max(sign * point.quantiles.p50 for curve in group for point in curve.points)
+        return is_map, group[0].origin != "published", best
 
-    return max(groups.values(), key=fullness, default=[])
+    return sorted(groups.values(), key=merit, reverse=True)

@@ -5,6 +5,8 @@ from datetime import UTC, datetime
 
 from nodegauge.model.units import Better
 
+SHORTEST_LABEL = 8
+
 
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
@@ -50,6 +52,20 @@ def moment(time: datetime) -> str:
     return f"{day(time)}, {time.astimezone(UTC):%H:%M} UTC"
 
 
+def instant(time: datetime) -> str:
+    """A day if it is that day's start."""
+    utc = time.astimezone(UTC)
+    return moment(time) if utc.hour or utc.minute else day(time)
+
+
+def period(since: datetime | None, until: datetime | None) -> str:
+    if since and until:
+        return f"from {instant(since)} until {instant(until)}"
+    if since:
+        return f"from {instant(since)} on"
+    return f"before {instant(until)}" if until else "of all time"
+
+
 def direction(better: Better) -> str:
     return "neither way is better" if better == "neither" else f"{better} is better"
 
@@ -66,3 +82,35 @@ def listing(names: Sequence[str], most: int = 3) -> str:
 
 def shortened(text: str, longest: int) -> str:
     return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
+def apart(texts: Sequence[str], longest: int) -> list[str]:
+    """Shortened, but where two would then look the same, their common middle goes instead."""
+    alike: dict[str, list[str]] = {}
+    for text in dict.fromkeys(texts):
+        alike.setdefault(shortened(text, longest), []).append(text)
+    short = {group[0]: cut for cut, group in alike.items()}
+    for group in (group for group in alike.values() if group[1:]):
+        low, high = min(group), max(group)
+        common = low[: next((n for n, letter in enumerate(low) if letter != high[n]), len(low))]
+        head = common[: longest // 4] + "…"
+        # From the start of the word in which they differ, if there is room for it.
+        start = max(common.rfind(" ") + 1, len(common) - longest // 3, longest // 4 + 1)
+        ends = apart([text[start:] for text in group], max(longest - len(head), SHORTEST_LABEL))
+        short |= {text: head + end for text, end in zip(group, ends, strict=True)}
+    return [short[text] for text in texts]
+
+
+def telling_first(tag_sets: Sequence[Mapping[str, str]], groups: Sequence[object]) -> list[str]:
+    """Each set as text, beginning with the tags that tell it from the others of its group."""
+    members: dict[object, list[Mapping[str, str]]] = {}
+    for tags, group in zip(tag_sets, groups, strict=True):
+        members.setdefault(group, []).append(tags)
+
+    def text(tags: Mapping[str, str], others: Sequence[Mapping[str, str]]) -> str:
+        def place(key: str) -> tuple[bool, bool, str]:
+            return all(one.get(key) == tags[key] for one in others), key != "memory_mode", key
+
+        return ", ".join(f"{key}={tags[key]}" for key in sorted(tags, key=place))
+
+    return [text(tags, members[group]) for tags, group in zip(tag_sets, groups, strict=True)]

@@ -99,12 +99,13 @@ def test_a_distribution_names_its_outliers(api):
     assert sum(found["shares"]) == pytest.approx(39 / 40)
 
 
-@pytest.mark.parametrize("budget", [6000, 300], ids=["all nodes", "a sample of nodes"])
+@pytest.mark.parametrize("budget", [6000, 300], ids=["all nodes", "a sample"])
 def test_the_spread_of_flat_mode_belongs_to_the_node(api, monkeypatch, budget):
     monkeypatch.setattr(statistics, "RESULTS_WITH_CONTEXT", budget)
     found = one(api, "spreads", "stream triad", tag="memory_mode=flat")
     sources = {source["name"]: source for source in found["sources"]}
-    assert found["results"] % 24 == 0 < found["results"] <= 2 * budget
+    assert 0 < found["results"] <= 2 * budget
+    assert found["exact"] == (found["results"] == 960) == (budget > 960)
     assert sources["node"]["share"] > 0.9
     assert sources["run"]["cv"] == pytest.approx(0.002, rel=0.25)
 

@@ -11,7 +11,7 @@ ODD_NODE = "@SUM(1)<b>bold</b>"
 _START = datetime(2026, 3, 2, tzinfo=UTC)
 
 
-def _table(rows):
+def as_table(rows):
     rows = list(rows)
     text = io.StringIO()
     columns = dict.fromkeys(["machine", "node", "time", *(key for row in rows for key in row)])
@@ -76,4 +76,4 @@ def odd_names():
 
 def tables():
     single = _result("single", "n1", 0, ("stream", "triad"), 42.5, "GB/s", memory_mode="flat")
-    return [_table(own_names()), _table(odd_names()), _table([single])]
+    return [as_table(own_names()), as_table(odd_names()), as_table([single])]

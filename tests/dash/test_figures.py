@@ -3,11 +3,13 @@ from datetime import UTC, datetime
 
 import plotly.graph_objects as go
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from nodegauge.model.catalogue import Series
 from nodegauge.model.statistics import Level, Ranking
 from nodegauge_dash import words
-from nodegauge_dash.figures import nodes
+from nodegauge_dash.figures import distributions, nodes
 from nodegauge_dash.figures.chart import TEMPLATE, Chart
 from nodegauge_dash.figures.node_map import MappedNode, node_map
 
@@ -62,3 +64,19 @@ def test_text_that_looks_like_a_formula_is_quoted_and_a_negative_number_is_not()
 )
 def test_a_share_keeps_the_digits_that_matter(share, text):
     assert words.signed(share) == text
+
+
+@given(st.lists(st.lists(st.sampled_from(["a", "b ", "x" * 30]), max_size=6).map("".join)))
+def test_labels_that_differ_still_differ_when_shortened(names):
+    short = words.apart(names, 24)
+    assert len(set(short)) == len(set(zip(names, short, strict=True))) == len(set(names))
+    assert all(cut == name for name, cut in zip(names, short, strict=True) if len(name) < 24)
+
+
+def test_a_rows_label_begins_with_what_tells_it_from_its_neighbours():
+    shared = {"cluster_mode": "quadrant", "page_size": "2MiB", "stores": "streaming"}
+    sizes = [shared | {"working_set": size} for size in ("12GiB", "96GiB")]
+    names = [f"a-machine-with-a-long-name-and-partition-{number}" for number in (1, 1, 2)]
+    labels = distributions.row_labels(names, [*sizes, shared])
+    assert [">working_set=12GiB" in labels[0], ">working_set=96GiB" in labels[1]] == [True, True]
+    assert [label.partition("</b>")[0][-2:] for label in labels] == ["-1", "-1", "-2"]

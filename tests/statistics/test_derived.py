@@ -43,10 +43,6 @@ def test_the_best_split_goes_by_medians():
     assert best == derived.BestSplit(4, 2, 10, 2)
 
 
-def test_work_per_watt():
-    assert derived.work_per_watt([2e12, 2e12, 1], [250]) == 8e9
-
-
 def test_the_reboot_interval_is_where_the_typical_node_has_lost_five_percent():
     rng = np.random.default_rng(0)
     uptime, noise = rng.uniform(0, 3e6, 3000), rng.normal(1, 0.01, 3000)

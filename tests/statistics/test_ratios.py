@@ -23,7 +23,16 @@ def test_on_one_machine_each_node_is_compared_with_itself():
     after = Sample(before.values * rng.normal(1.005, 0.004, 240), before.nodes)
     assert compare(before, after, "higher").verdict == "unclear"
     paired = compare(before, after, "higher", same_machine=True)
-    assert (paired.verdict, paired.ratio) == ("better", pytest.approx(1.005, abs=0.001))
+    assert (paired.verdict, paired.ratio) == ("better", pytest.approx(1.005, abs=0.002))
+
+
+def test_the_ratio_is_that_of_the_medians_and_lies_in_its_interval_if_one_node_ran_most():
+    nodes = np.r_[np.arange(8), np.zeros(30, int)]
+    before = Sample(np.where(nodes == 0, 50.0, 100) + np.arange(38) / 100, nodes)
+    after = Sample(100 + np.arange(8) / 100, np.arange(8))
+    found = compare(before, after, "higher", same_machine=True)
+    assert found.ratio == pytest.approx(np.median(after.values) / np.median(before.values))
+    assert (found.low <= 1 < found.ratio <= found.high, found.verdict) == (True, "unclear")
 
 
 def test_a_longer_time_is_worse_and_single_figures_have_no_interval():

@@ -1,4 +1,4 @@
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nodegauge.model.catalogue import Series
+from nodegauge.model.prominence import main_of
 from nodegauge.statistics import comparison, nodes, weighted
 from nodegauge.statistics.distribution import apart
 
@@ -75,6 +76,41 @@ def test_without_equal_tags_the_nearest_series_is_taken_and_marked():
 def test_different_quantities_are_never_compared(key):
     ours, theirs = (series(n, "latency", "s", **{key: str(n)}) for n in (1, 2))
     assert comparison.pairs([ours], [theirs], (), False) == []
+
+
+def test_every_quantity_and_setting_that_both_sides_have_is_compared():
+    def latency(number, **tags):
+        return series(number, "latency", "s", **tags)
+
+    ours = [latency(n, level=name, threads="1") for n, name in enumerate(["L1", "L2", "L3", "ddr"])]
+    theirs = [latency(10 + n, level=name) for n, name in enumerate(["L1", "L2", "hbm", "ddr"])]
+    ours += [series(20, memory_mode="flat"), series(21, memory_mode="cache", threads="2")]
+    theirs += [series(30, memory_mode="flat"), series(31, memory_mode="cache", threads="63")]
+    found = comparison.pairs(ours, theirs, (), False)
+    ids = [(pair.series.id, pair.against.id) for pair in found]
+    assert sorted(ids) == [(0, 10), (1, 11), (3, 13), (20, 30), (21, 31)]
+    assert sorted(ids[:2]) == [(3, 13), (20, 30)]
+
+
+def test_where_tags_cannot_decide_each_side_is_shown_at_its_best():
+    levels = {2: 88, 3: 485, 4: 346, 5: 500}
+    theirs = [
+        series(2, memory_mode="flat", memory="ddr", stores="streaming"),
+        series(3, memory_mode="flat", memory="hbm", stores="streaming"),
+        series(4, memory_mode="flat", memory="hbm", stores="regular"),
+        series(5, memory_mode="cache"),
+    ]
+    [pair] = comparison.pairs([series(1, memory_mode="flat")], theirs, (), False, lambda _: levels)
+    assert pair.against.id == 3
+
+
+@pytest.mark.parametrize(("unit", "size"), [("B/s", "4MiB"), ("s", "1")])
+def test_a_sweep_is_stood_for_by_the_size_that_evaluations_quote(unit, size):
+    sweep = [series(unit=unit, message_size=one) for one in ("1", "8", "4MiB", "512KiB")]
+    sweep[1] = replace(sweep[1], results=10)
+    assert main_of(sweep).tags == {"message_size": size}
+    fleet = replace(series(unit=unit, message_size="4KiB"), nodes=100)
+    assert main_of([*sweep, fleet]) is fleet
 
 
 def test_a_history_marks_reboots_and_lasting_changes_but_not_what_always_changes():

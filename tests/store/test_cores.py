@@ -51,6 +51,7 @@ def served(api, upload):
     export = api.get("/api/v1/exports", params={"format": "csv"}).raise_for_status().content
     found = [
         runs,
+        [(one["measurements"], one["results"]) for one in api.items("runs", results=2)],
         pages(api, "measurements"),
         api.items("measurements", tag=f"core={first}"),
         api.items("measurements", node="n1", metric="peak"),

@@ -7,12 +7,15 @@ from pydantic import AfterValidator
 
 from nodegauge.api.access import Reader
 from nodegauge.model.hostlist import short_name
+from nodegauge.model.selection import Selection
 from nodegauge.model.tags import read_pairs, sort_keys
-from nodegauge.model.times import read_time
-from nodegauge.store.measurements import Selection
+from nodegauge.model.times import read_moment
 
 Tags = Annotated[list[str], Query(description="KEY=VALUE, a tag or a context key; may be repeated")]
-Time = Annotated[str | None, Query(description="ISO 8601, as 2026-03-01T04:00:00Z; UTC by default")]
+Time = Annotated[
+    str | None,
+    Query(description="ISO 8601, as 2026-03-01T04:00:00Z, UTC by default; or so long ago, as 7d"),
+]
 # One node, by the name under which it is stored.
 NodeName = Annotated[str, AfterValidator(short_name)]
 
@@ -36,8 +39,8 @@ async def _selection(
         metric=metric and metric.lower(),
         tags=tags,
         context=context,
-        since=read_time(since) if since else None,
-        until=read_time(until) if until else None,
+        since=read_moment(since),
+        until=read_moment(until),
         upload=upload,
     )
 

@@ -1,6 +1,6 @@
 """What has been measured, as the API lists it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from nodegauge.model.traits import Quantity, Resource
@@ -47,6 +47,11 @@ class Series:
     resource: Resource
     quantity: Quantity
 
+    @property
+    def parts(self) -> list[str]:
+        """The keys that say which part of a node a result is of."""
+        return [key for key in PART_KEYS if key in self.context]
+
 
 @dataclass(frozen=True, slots=True)
 class Metric:
@@ -77,10 +82,23 @@ class Node:
 
 
 @dataclass(frozen=True, slots=True)
+class RunResult:
+    benchmark: str
+    metric: str
+    tags: dict[str, str]
+    value: float
+    unit: str
+
+
+@dataclass(frozen=True, slots=True)
 class Run:
+    """`results` are the first few of its `measurements`. Both are given only on request."""
+
     id: int
     upload: int
     machine: str
     node: str | None
     time: datetime
     context: dict[str, str]
+    measurements: int | None = None
+    results: list[RunResult] = field(default_factory=list)

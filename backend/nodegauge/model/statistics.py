@@ -51,7 +51,10 @@ class Distribution:
 
 @dataclass(frozen=True, slots=True)
 class Source:
-    """The spread that belongs to the node, boot, day or run, and its share of the variance."""
+    """The spread that belongs to the node, part, boot, day or run, and its share of the variance.
+
+    `cv` is a standard deviation of the logarithms, with every outlier in it.
+    """
 
     name: str
     cv: float
@@ -60,9 +63,12 @@ class Source:
 
 @dataclass(frozen=True, slots=True)
 class Spread:
+    """`results` are the positive ones that were used: all of them if it is `exact`."""
+
     series: Series
     results: int
     sources: list[Source]
+    exact: bool = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,10 +104,13 @@ class Timeline:
 
 @dataclass(frozen=True, slots=True)
 class Level:
+    """A node's latest result; that of its worst `part`, if it has sockets, devices or cores."""
+
     node: str
     time: datetime
     value: float
     deviation: float
+    part: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -177,7 +186,10 @@ class Links:
 
 @dataclass(frozen=True, slots=True)
 class Point:
-    """The results at one value of the swept key. `tags` are those that move along with it."""
+    """The results at one value of the swept key. `tags` are those that move along with it.
+
+    Many values of a context key are put in classes. `x` is then the middle value of its `span`.
+    """
 
     x: str
     number: float | None
@@ -187,6 +199,7 @@ class Point:
     per_watt: float | None = None
     ideal: float | None = None
     efficiency: float | None = None
+    span: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -211,6 +224,8 @@ class Curve:
     """Results that differ in one key alone, and what follows from them.
 
     `best_split` is the best ranks x threads among this curve and those that differ only in these.
+    `left_out` counts the results of its series that lack the key, or have one of its rarest values.
+    Unless it is `exact`, it comes from a sample.
     """
 
     machine: str
@@ -225,11 +240,13 @@ class Curve:
     saturation: int | None = None
     fit: Fit | None = None
     best_split: Split | None = None
+    left_out: int = 0
+    exact: bool = True
 
 
 @dataclass(frozen=True, slots=True)
 class Ratio:
-    """`value` over `against_value`, with its 95% interval where there are repeats.
+    """The median `value` over the median `against_value`, with a 95% interval given repeats.
 
     `unlike` names the tags in which the two series differ although nobody asked for it.
     """
@@ -259,11 +276,15 @@ class Difference:
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
-    """`ratios` starts with each metric's fullest series, and may hold fewer than all `pairs`."""
+    """`ratios` starts with each metric's main series, and may hold fewer than all `pairs`.
+
+    `undefined` of the rest have no ratio, since a median is not positive.
+    """
 
     pairs: int
     ratios: list[Ratio]
     context: list[Difference]
+    undefined: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -303,10 +324,12 @@ class SensorHistory:
 
 @dataclass(frozen=True, slots=True)
 class Reading:
-    """A node's latest result in a series, beside the median of the fleet's latest."""
+    """A node's level in a series, beside the median level that so many `nodes` had then."""
 
     series: Series
     time: datetime
     value: float
     fleet: float
     deviation: float
+    part: str | None = None
+    nodes: int = 0

@@ -11,6 +11,7 @@ EARLIEST = datetime(1970, 1, 1, tzinfo=UTC)
 LATEST = datetime(2200, 1, 1, tzinfo=UTC)
 
 _SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "w": 604800, "y": 365 * 86400}
+_DURATION = re.compile(r"(\d{1,9}(?:\.\d{1,6})?) ?(s|min|m|h|d|w|y)")
 
 
 def read_time(text: str) -> datetime:
@@ -31,6 +32,21 @@ def read_time(text: str) -> datetime:
     return time
 
 
+def read_moment(text: str | None, now: datetime | None = None) -> datetime | None:
+    """A time that someone asks about: as for `read_time`, `now`, or so long ago, as `7d`."""
+    if not (text := (text or "").strip()):
+        return None
+    now = now or datetime.now(UTC)
+    if text.lower() == "now":
+        return now
+    if _DURATION.fullmatch(ago := text.lower().removesuffix(" ago")):
+        return max(now - read_duration(ago), EARLIEST)
+    try:
+        return read_time(text)
+    except Refused as refusal:
+        raise Refused(f"{refusal}, or like 7d for seven days ago") from None
+
+
 def read_zone(name: str) -> ZoneInfo:
     try:
         return ZoneInfo(name.strip())
@@ -49,7 +65,7 @@ def day_text(time: datetime) -> str:
 
 def read_duration(text: str) -> timedelta:
     """A positive duration such as `90s`, `15m`, `12h`, `7d`, `2w` or `1y`."""
-    match = re.fullmatch(r"(\d{1,9}(?:\.\d{1,6})?) ?(s|min|m|h|d|w|y)", text.strip().lower())
+    match = _DURATION.fullmatch(text.strip().lower())
     seconds = float(match[1]) * _SECONDS[match[2]] if match else 0
     if not 0 < seconds <= 100 * _SECONDS["y"]:
         raise Refused(f"{quoted(text)} is not a duration up to 100y; write it like 15m, 12h or 7d")

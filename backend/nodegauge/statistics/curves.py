@@ -13,14 +13,15 @@ from nodegauge.analysis.numerics.robust import Floats
 from nodegauge.model.catalogue import Series
 from nodegauge.model.hostlist import natural_order
 from nodegauge.model.measurement import keys_text
-from nodegauge.model.statistics import Curve, Fit, Point, Split
+from nodegauge.model.statistics import Curve, Fit, Point, Quantiles, Split
 from nodegauge.model.tags import as_number
 from nodegauge.statistics import derived, weighted
 
 # In a sweep of one of these, others often move along: ranks with nodes, threads against ranks.
 COUNT_KEYS = ("nodes", "ranks", "ranks_per_node", "threads", "threads_per_core")
-# A context key can have a new value in every run; of those, the commonest are kept.
-MOST_POINTS = 200
+# A context key can have a new value in every run. Beyond so many, numbers are put in classes of
+# equal size, and of other values the commonest are kept.
+MOST_NUMBERS, CLASSES, MOST_WORDS = 60, 30, 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,36 +32,76 @@ class _Cell:
     x: str
     tags: dict[str, str]  # all others
     values: Floats
+    results: int
+    quantiles: Quantiles
     per_watt: float | None
+    span: tuple[float, float] | None
+    left_out: int  # of its whole series
+
+
+def _grouped(key: str, texts: pl.Series) -> tuple[pl.Series, dict[str, tuple[float, float]]]:
+    """The point that each value belongs to, if any, and the spans of points that are classes."""
+    counts = texts.drop_nulls().alias("text").value_counts().sort("count", "text", descending=True)
+    if counts.height <= MOST_NUMBERS:
+        return texts, {}
+    numbers = pl.Series([as_number(key, text) for text in counts["text"]], dtype=pl.Float64)
+    if 2 * numbers.null_count() > counts.height:
+        kept = counts["text"].head(MOST_WORDS)
+        return texts.replace_strict(kept, kept, default=None), {}
+    count, number = pl.col("count"), pl.col("number")
+    classes = (
+        counts.with_columns(number=numbers)
+        .drop_nulls()
+        .sort("number", "text")
+        .group_by(((count.cum_sum() - count) * CLASSES // count.sum()).alias("class"))
+        .agg(
+            "text",
+            middle=pl.col("text").filter(2 * count.cum_sum() >= count.sum()).first(),
+            low=number.min(),
+            high=number.max(),
+        )
+    )
+    spans = {at: (low, high) for at, low, high in classes["middle", "low", "high"].rows()}
+    members = classes.explode("text")
+    return texts.replace_strict(members["text"], members["middle"], default=None), spans
 
 
 def _cells(
-    series: Series, sample: pl.DataFrame, x: str, split: str | None, power: Floats | None
+    series: Series, sample: pl.DataFrame, x: str, split: str | None, power: float | None
 ) -> list[_Cell]:
-    def column(key: str | None) -> pl.Expr:
-        if key in series.tags or f"context.{key}" not in sample.columns:
-            return pl.lit(series.tags.get(key or ""), pl.String)
-        return pl.col(f"context.{key}")
+    groups: dict[tuple[str | None, ...], pl.DataFrame] = {(series.tags.get(x), None): sample}
+    spans: dict[str, tuple[float, float]] = {}
+    if {f"context.{key}" for key in (x, split) if key not in series.tags} & set(sample.columns):
 
-    groups: Sequence[tuple[str | None, str | None, Sequence[float] | Floats]]
-    if f"context.{x}" in sample.columns or f"context.{split}" in sample.columns:
-        grouped = (
-            sample.with_columns(x=column(x), by=column(split)).group_by("x", "by").agg("value")
-        )
-        groups = grouped.sort(pl.col("value").list.len(), "x", "by").tail(MOST_POINTS).rows()
-    else:
-        groups = [(series.tags.get(x), None, sample["value"].to_numpy())]
+        def column(key: str | None) -> pl.Series:
+            if key in series.tags or f"context.{key}" not in sample.columns:
+                return pl.repeat(
+                    series.tags.get(key or ""), len(sample), dtype=pl.String, eager=True
+                )
+            return sample[f"context.{key}"]
+
+        (across, spans), (by, _) = _grouped(x, column(x)), _grouped(split or "", column(split))
+        # A result whose value is too rare to be kept must not join those that have none.
+        across = across.set(by.is_null() & column(split).is_not_null(), None)
+        groups = sample.with_columns(x=across, by=by).partition_by("x", "by", as_dict=True)
     others = {key: value for key, value in series.tags.items() if key != x}
+    left_out = round(sum(rows["weight"].sum() for (at, _), rows in groups.items() if at is None))
     return [
         _Cell(
             series,
             at,
             others | ({split: by} if split and by else {}),
-            np.asarray(values),
-            derived.work_per_watt(values, power) if power is not None else None,
+            values,
+            round(weights.sum()),
+            marks,
+            marks.p50 / power if power and power > 0 else None,
+            spans.get(at),
+            left_out,
         )
-        for at, by, values in groups
+        for (at, by), rows in groups.items()
         if at is not None
+        for values, weights in [(rows["value"].to_numpy(), rows["weight"].to_numpy())]
+        for marks in [weighted.quantiles(values, weights)]
     ]
 
 
@@ -85,7 +126,7 @@ def _best_split(family: Sequence[_Cell], x: str) -> Split | None:
             as_number(key, (cell.tags | {x: cell.x}).get(key, "")) or 0
             for key in ("ranks", "threads")
         ]
-        + [float(np.median(cell.values))]
+        + [cell.quantiles.p50]
         for cell in family
     ]
     ranks, threads, values = np.array(rows).T
@@ -138,9 +179,10 @@ def _curve(cells: list[_Cell], x: str, followers: Sequence[str], split: Split | 
             cell.x,
             as_number(x, cell.x),
             {key: cell.tags[key] for key in followers if key in cell.tags},
-            len(cell.values),
-            weighted.quantiles(cell.values),
+            cell.results,
+            cell.quantiles,
             cell.per_watt,
+            span=cell.span,
         )
         for cell in cells
     ]
@@ -149,7 +191,9 @@ def _curve(cells: list[_Cell], x: str, followers: Sequence[str], split: Split | 
     curve = Curve(
         one.machine, one.benchmark, one.metric, one.unit, one.better, one.origin, tags, points
     )
-    return _with_derived(replace(curve, best_split=split), x, cells)
+    left_out = sum({cell.series.id: cell.left_out for cell in cells}.values())
+    exact = all(cell.results == len(cell.values) for cell in cells)
+    return _with_derived(replace(curve, best_split=split, left_out=left_out, exact=exact), x, cells)
 
 
 def power_of(series: Sequence[Series], candidates: Sequence[Series]) -> dict[int, int]:
@@ -182,7 +226,7 @@ def curves(
         if one.id not in samples:
             continue
         power = samples.get(powers.get(one.id, -1))
-        watts = None if power is None else power["value"].to_numpy()
+        watts = None if power is None else weighted.median(power)
         for cell in _cells(one, samples[one.id], x, split, watts):
             fixed = keys_text(_without(cell.tags, COUNT_KEYS if x in COUNT_KEYS else ()))
             families[one.machine, one.benchmark, one.metric, one.unit, fixed].append(cell)

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nodegauge.analysis.numerics.robust import Floats, group_medians, median
+from nodegauge.analysis.numerics.robust import Floats, group_medians
 from nodegauge.model.units import Better
 
 # A link counts as saturated at this share of the best bandwidth seen.
@@ -123,10 +123,3 @@ def best_split(
     best = int(np.argmin(medians) if better == "lower" else np.argmax(medians))
     gain = float(medians.max() / medians.min())
     return BestSplit(int(splits[best, 0]), int(splits[best, 1]), float(medians[best]), gain)
-
-
-def work_per_watt(rates: ArrayLike, powers: ArrayLike) -> float | None:
-    """The median rate over the median power: flop/s per W, which is flop per joule."""
-    rate, power = np.asarray(rates, np.float64), np.asarray(powers, np.float64)
-    rate, power = rate[np.isfinite(rate)], power[np.isfinite(power) & (power > 0)]
-    return median(rate) / median(power) if len(rate) and len(power) else None

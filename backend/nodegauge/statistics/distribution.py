@@ -3,11 +3,11 @@
 import numpy as np
 import polars as pl
 
-from nodegauge.analysis.numerics.robust import MAD_TO_SD, Floats, Ints, codes
+from nodegauge.analysis.numerics.robust import MAD_TO_SD, Floats, Ints
 from nodegauge.model.catalogue import PART_KEYS, Series
 from nodegauge.model.statistics import Distribution, Result, Spread
 from nodegauge.statistics import weighted
-from nodegauge.statistics.variability import variability
+from nodegauge.statistics.variability import sources
 
 BINS = 48
 # Tukey's fence for results that are "far out", in interquartile ranges.
@@ -63,13 +63,16 @@ def distribution(series: Series, sample: pl.DataFrame) -> Distribution:
 
 
 def spread(series: Series, sample: pl.DataFrame) -> Spread:
-    """A socket, device or core counts as a node of its own. A job's hostlist is no node."""
-    parts = [pl.col(f"context.{key}").fill_null("") for key in PART_KEYS]
-    single = pl.when(weighted.ONE_NODE).then(pl.concat_str("node", *parts, separator="\n"))
-    labels = sample.select(
-        node=single.fill_null("").rank("dense"),
+    """A job's hostlist is no node."""
+    positive = sample.filter(pl.col("value") > 0)
+    parts = pl.concat_str(
+        [pl.col(f"context.{key}").fill_null("") for key in PART_KEYS], separator=" "
+    )
+    labels = positive.select(
+        node=pl.when(weighted.ONE_NODE).then("node").fill_null("").rank("dense"),
         boot=pl.col("context.boot_id").fill_null("").rank("dense"),
         day=pl.col("time").dt.epoch("d"),
+        part=parts.rank("dense"),
     )
-    found = variability(sample["value"].to_numpy(), *(codes(column) for column in labels))
-    return Spread(series, sample.height, found.sources)
+    found = sources(positive["value"].to_numpy(), *(column.to_numpy() for column in labels))
+    return Spread(series, positive.height, found, sample["weight"].max() == 1)

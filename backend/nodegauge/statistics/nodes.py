@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import polars as pl
 
-from nodegauge.analysis.numerics.robust import median, robust_sd
+from nodegauge.analysis.numerics.robust import robust_sd
 from nodegauge.model.catalogue import PART_KEYS, Series
 from nodegauge.model.state import READINGS
 from nodegauge.model.statistics import ContextChange, History, Level, PartResult, Ranking, Reading
@@ -18,35 +18,49 @@ PASSING_KEYS = frozenset(
     {"job", "boot_id", "uptime", "peer", "peer_switch", "busy", "campaign", "source", "origin"}
 ) | {*PART_KEYS, *READINGS}
 MOST_CHANGES = 50
+# A node's parts are tested within this time. One that was not has been taken out.
+ONE_TEST = timedelta(hours=1)
 _LONGEST_UPTIME = 20 * 365 * 86400
 
 
-def levels(sample: pl.DataFrame) -> pl.DataFrame:
-    """A row per node: the median of its results at its latest time, as of its two sockets."""
+def levels(series: Series, sample: pl.DataFrame) -> pl.DataFrame:
+    """A row per node: its latest result, or the latest of its worst socket, device or core."""
+    keys = [key for key in PART_KEYS if f"context.{key}" in sample.columns]
+    named = [pl.lit(f"{key} ") + pl.col(f"context.{key}") for key in keys]
+    part = pl.concat_str(*named, pl.lit(None, pl.String), separator=", ", ignore_nulls=True)
+    time, lower = pl.col("time"), series.better == "lower"
+    # Results of one time are repeats, unless they are of parts that the sample does not name.
+    value = (pl.max if lower else pl.min) if series.parts and not keys else pl.median
     return (
-        sample.filter(weighted.ONE_NODE)
-        .filter(pl.col("time") == pl.col("time").max().over("node"))
-        .group_by("node", maintain_order=True)
-        .agg(pl.first("time"), pl.median("value"), weight=1.0)
+        sample.with_columns(part=part.replace("", None))
+        .filter(weighted.ONE_NODE)
+        .filter(time == time.max().over("node", "part"), time > time.max().over("node") - ONE_TEST)
+        .group_by("node", "part")
+        .agg(pl.first("time"), value("value"), weight=1.0)
+        .sort("value", "part", "node", descending=[lower, False, False])
+        .unique("node", keep="first", maintain_order=True)
     )
 
 
 def ranking(series: Series, sample: pl.DataFrame) -> Ranking | None:
-    latest = levels(sample).drop("weight")
+    latest = levels(series, sample)
     if latest.is_empty():
         return None
-    values = latest["value"].to_numpy()
-    centre = median(values)
+    values, centre = latest["value"].to_numpy(), weighted.median(latest)
     latest = latest.with_columns(deviation=weighted.deviation(values, centre, series.better))
-    ranked = [Level(*row) for row in latest.sort("deviation", "node").iter_rows()]
+    rows = latest.sort("deviation", "node").select("node", "time", "value", "deviation", "part")
     robust_cv = robust_sd(values) / abs(centre) if centre and len(values) >= 3 else None
+    ranked = [Level(*row) for row in rows.iter_rows()]
     return Ranking(series, sample["time"].sort()[0], centre, robust_cv, ranked)
 
 
-def reading(series: Series, time: datetime, value: float, fleet: pl.DataFrame) -> Reading:
-    centre = median(fleet["value"].to_numpy())
+def reading(series: Series, own: pl.DataFrame, fleet: pl.DataFrame) -> Reading:
+    """From a node's row of `levels`, and the results of all nodes up to about then."""
+    node, part, time, value, _ = own.row(0)
+    then = pl.concat([own, levels(series, fleet.filter(pl.col("node") != node))])
+    centre = weighted.median(then)
     deviation = float(weighted.deviation(np.array([value]), centre, series.better)[0])
-    return Reading(series, time, value, centre, deviation)
+    return Reading(series, time, value, centre, deviation, part, then.height)
 
 
 def _uptime(context: Mapping[str, str]) -> float | None:

@@ -22,11 +22,12 @@ class Sample:
     values: ArrayLike
     nodes: ArrayLike | None = None
     days: ArrayLike | None = None
+    median: float | None = None  # of all results, where the values are only some of them
 
 
 @dataclass(frozen=True, slots=True)
-class Comparison:
-    """`ratio` is other over baseline; `effect` is the change in speed, negative when worse.
+class Quotient:
+    """`ratio` is other's median over baseline's; `effect` is the change in speed.
 
     `low` and `high` are None when neither side has repeats. A side with one value, such as a
     published figure, counts as exact.
@@ -56,13 +57,17 @@ def compare(
     *,
     same_machine: bool = False,
     confidence: float = 0.95,
-) -> Comparison | None:
-    """Compare medians. On one machine each node is compared with itself, which is much sharper.
+) -> Quotient | None:
+    """Compare medians. On one machine each node is compared with itself, for a sharper interval.
 
-    None if a side has no positive value.
+    None if a median is not positive.
     """
+    levels = [
+        median(np.asarray(side.values, np.float64)) if side.median is None else side.median
+        for side in (baseline, other)
+    ]
     first, second = _side(baseline), _side(other)
-    if not len(first.units) or not len(second.units):
+    if min(levels) <= 0 or not len(first.units) or not len(second.units):
         return None
     shift = median(second.units) - median(first.units)
     spreads = [first.units, second.units]
@@ -74,7 +79,7 @@ def compare(
             spreads = [second.units[right] - first.units[left]]
             shift = median(spreads[0])
 
-    ratio = _exp(shift)
+    plain = math.log(levels[1]) - math.log(levels[0])
     low = high = None
     errors = [(_variance_of_median(s), len(s) - 1) for s in (*spreads, first.days, second.days)]
     if errors := [(variance, freedom) for variance, freedom in errors if freedom > 0]:
@@ -82,13 +87,13 @@ def compare(
         # Welch and Satterthwaite's degrees of freedom.
         freedom = 1 / sum((v / total) ** 2 / f for v, f in errors) if total else 1
         reach = float(special.stdtrit(freedom, (1 + confidence) / 2)) * math.sqrt(total)
-        low, high = _exp(shift - reach), _exp(shift + reach)
-    effect = _exp(-shift if better == "lower" else shift) - 1
+        # The typical node and the typical result disagree where some nodes ran far more often.
+        low, high = _exp(min(shift, plain) - reach), _exp(max(shift, plain) + reach)
+    effect = _exp(-plain if better == "lower" else plain) - 1
     verdict: Literal["better", "worse", "different", "unclear"] = "unclear"
     if low is not None and high is not None and not low <= 1 <= high:
         verdict = "different" if better == "neither" else "better" if effect > 0 else "worse"
-    levels = math.exp(median(first.units)), math.exp(median(second.units))
-    return Comparison(*levels, ratio, low, high, effect, verdict, paired)
+    return Quotient(levels[0], levels[1], _exp(plain), low, high, effect, verdict, paired)
 
 
 def _exp(power: float) -> float:
@@ -101,7 +106,7 @@ def _side(sample: Sample) -> _Side:
     logs = np.log(values[usable])
     day = codes(np.asarray(sample.days)[usable]) if sample.days is not None else None
     if sample.nodes is not None:
-        names, node = np.unique(np.asarray(sample.nodes)[usable].astype(str), return_inverse=True)
+        names, node = np.unique(np.asarray(sample.nodes)[usable], return_inverse=True)
         if len(names) >= FEWEST_NODES:
             levels = group_medians(logs, node, len(names))
             days = np.zeros(0)

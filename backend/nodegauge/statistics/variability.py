@@ -1,105 +1,119 @@
-"""How much a series spreads, and how much of that belongs to the node, boot, day and run."""
+"""How much of a series' variance belongs to the node, its parts, the boot, the day and the run.
 
-from dataclasses import dataclass
+It is the plain variance of the logarithms. A robust one would drop the very boots, days and runs
+that cost the most.
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nodegauge.analysis.numerics.robust import (
-    Floats,
-    Ints,
-    clipped_sd,
-    codes,
-    group_means,
-    group_medians,
-    median,
-    robust_sd,
-)
+from nodegauge.analysis.numerics.robust import Floats, Ints, codes, group_means, median
 from nodegauge.model.statistics import Source
 
-QUANTILES = {"min": 0, "p01": 1, "p05": 5, "p25": 25, "p50": 50, "p75": 75, "p95": 95, "p99": 99}
+# Groups can be told from single runs if there are at most so many for each result.
+MOST_GROUPS = 0.75
+# What so many nodes have in common on a day is the day's, even if they all rebooted that morning.
+FEWEST_TOGETHER = 3
+# Rounds of fitting days and nodes in turn; one is enough where every node runs every day.
+ROUNDS = 30
+WEEK = 7
 
 
-@dataclass(frozen=True, slots=True)
-class Variability:
-    """`sources` lacks those that the data cannot tell apart; their spread then counts as "run"."""
-
-    count: int
-    quantiles: dict[str, float]
-    robust_cv: float | None
-    sources: list[Source]
-
-
-def variability(
+def sources(
     values: ArrayLike,
     nodes: ArrayLike | None = None,
     boots: ArrayLike | None = None,
     days: ArrayLike | None = None,
-) -> Variability:
-    """Describe one series. `nodes`, `boots` and `days` label each value, with text or numbers."""
-    every = np.asarray(values, dtype=np.float64)
-    finite = every[np.isfinite(every)]
-    if not len(finite):
-        return Variability(0, {}, None, [])
-    points = np.percentile(finite, [*QUANTILES.values(), 100]).tolist()
-    quantiles = dict(zip([*QUANTILES, "max"], points, strict=True))
-    centre = abs(quantiles["p50"])
-    if len(finite) < 3 or not centre:
-        return Variability(len(finite), quantiles, None, [])
-    usable = np.isfinite(every) & (every > 0)
-    node, boot, day = (
-        np.zeros(usable.sum(), np.int64) if labels is None else codes(np.asarray(labels)[usable])
-        for labels in (nodes, boots, days)
+    parts: ArrayLike | None = None,
+) -> list[Source]:
+    """Of positive values, each with its labels; `days` are numbers.
+
+    A source that the data cannot tell apart is missing, and its spread counts as "run".
+    """
+    logs = np.log(np.asarray(values, np.float64))
+    if len(logs) < 3 or not np.ptp(logs):
+        return []
+    node, boot, part = (
+        np.zeros(len(logs), np.int64) if labels is None else codes(labels)
+        for labels in (nodes, boots, parts)
     )
-    variances = _variances(np.log(every[usable]), node, boot, day) if usable.sum() >= 3 else {}
+    day = np.zeros(len(logs), np.int64) if days is None else np.asarray(days, np.int64)
+    variances = _variances(logs - logs.mean(), node, part, boot, day)
     total = sum(variances.values())
-    sources = [Source(name, v**0.5, v / total) for name, v in variances.items()] if total else []
-    return Variability(len(finite), quantiles, robust_sd(finite) / centre, sources)
+    return [Source(name, v**0.5, v / total) for name, v in variances.items()] if total else []
 
 
-def _told_apart(groups: Ints) -> bool:
-    """A source shows only if there are several groups and they hold repeats."""
-    return 1 < int(groups.max()) + 1 <= 0.75 * len(groups)
+def _count(groups: Ints) -> int:
+    return int(groups.max()) + 1
 
 
-def _variances(logs: Floats, node: Ints, boot: Ints, day: Ints) -> dict[str, float]:
-    """Fit a level per boot of each node and per day; take from each what noise alone explains."""
-    life = codes(node * (boot.max() + 1) + boot)
-    if not _told_apart(life):
-        life = node if _told_apart(node) else np.zeros_like(node)
-    if not _told_apart(day) or life.max() + day.max() + 1 > 0.9 * len(logs):
-        day = np.zeros_like(day)
-    lives, days = int(life.max()) + 1, int(day.max()) + 1
-
-    of_life = group_medians(logs, life, lives)
-    of_day = group_medians(logs - of_life[life], day, days)
-    fitted = of_life[life] + of_day[day]
-    rest = logs - fitted
-    if reach := 4 * clipped_sd(rest[rest != 0]):
-        logs = fitted + np.clip(rest, -reach, reach)
-    for _ in range(6):
-        of_life = group_means(logs - of_day[day], life, lives)
-        of_day = group_means(logs - of_life[life], day, days)
-    freedom = len(logs) / max(len(logs) - lives - days + 1, 1)
-    run = clipped_sd(logs - of_life[life] - of_day[day]) ** 2 * freedom
-
-    variances = {}
-    if lives > 1:
-        owner = np.zeros(lives, np.int64)
-        owner[life] = node
-        error = run * float(np.mean(1 / np.bincount(life)))
-        rebooted = owner[1:] == owner[:-1]
-        of_boot = max(clipped_sd(np.diff(of_life)[rebooted]) ** 2 / 2 - error, 0)
-        if node.max():
-            error = (error + of_boot) * float(np.mean(1 / np.bincount(owner)))
-            of_node = group_means(of_life, owner, int(node.max()) + 1)
-            variances["node"] = max(_variance(of_node) - error, 0)
-        if rebooted.any():
-            variances["boot"] = of_boot
-    if days > 1:
-        variances["day"] = max(_variance(of_day) - run * float(np.mean(1 / np.bincount(day))), 0)
-    return variances | {"run": run}
+def _within(outer: Ints, inner: Ints) -> Ints:
+    return codes(outer * _count(inner) + inner)
 
 
-def _variance(levels: Floats) -> float:
-    return clipped_sd(levels - median(levels)) ** 2 * len(levels) / (len(levels) - 1)
+def _repeated(groups: Ints, otherwise: Ints) -> Ints:
+    return groups if _count(groups) <= MOST_GROUPS * len(groups) else otherwise
+
+
+def _means(values: Floats, groups: Ints) -> Floats:
+    """For each value, the mean of its group."""
+    return group_means(values, groups, _count(groups))[groups]
+
+
+def _sizes(groups: Ints) -> Floats:
+    """For each value, the size of its group."""
+    return np.bincount(groups)[groups].astype(np.float64)
+
+
+def _of_days(logs: Floats, day: Ints, level: Ints, day_first: bool) -> Floats:
+    """Least squares of a level for each group plus one for each day."""
+    of_day = _means(logs, day) * day_first
+    for _ in range(ROUNDS):
+        of_day = _means(logs - _means(logs - of_day, level), day)
+    return np.asarray(of_day - of_day.mean())
+
+
+def _variances(logs: Floats, node: Ints, part: Ints, boot: Ints, day: Ints) -> dict[str, float]:
+    """Take out the days and the parts; then split the rest by the method of moments.
+
+    Each source's sum of squares holds some of those below it, which is subtracted.
+    """
+    count, whole = len(logs), np.zeros(len(logs), np.int64)
+    named, node = node, _repeated(node, whole)
+    unit, life = (_repeated(_within(node, inner), node) for inner in (part, boot))
+    # Results that come one a day still show a step from week to week.
+    day = _repeated(codes(day), _repeated(codes(day // WEEK), whole))
+    together = np.bincount(day, 1 / _sizes(_within(day, named))).astype(np.float64)
+    shared = round(median(together)) >= FEWEST_TOGETHER
+    level = unit if shared else _within(life, unit)
+    taken = _count(unit) + _count(life) - _count(node)
+    if _count(_within(level, day)) == _count(level) or taken + _count(day) > count:
+        day = whole
+    of_day = _of_days(logs, day, level, shared)
+    rest = logs - of_day
+    of_part = _means(rest, unit) - _means(rest, node)
+    rest -= of_part
+    of_life, of_node = _means(rest, life), _means(rest, node)
+    days, nodes = _count(day) - 1, _count(node) - 1
+    run = float(np.sum((rest - of_life) ** 2)) / max(count - taken - days, 1)
+
+    def beyond_runs(effects: Floats, freedom: int) -> float:
+        return float(np.sum(effects**2)) - freedom * run
+
+    in_life, in_node = _sizes(life), _sizes(node)
+    found: dict[str, float] = {}
+    of_boots = 0.0
+    if reboots := _count(life) - _count(node):
+        of_boots = max(beyond_runs(of_life - of_node, reboots), 0) / np.sum(1 - in_life / in_node)
+    # Of few nodes, each day's mean has taken a share of their boots.
+    absorbed = float(np.mean(1 / together)) if shared and days else 0
+    if nodes:
+        boots = of_boots * np.sum(in_life / in_node - in_life / count)
+        found["node"] = (beyond_runs(of_node, nodes) - boots) / np.sum(1 - in_node / count)
+    if parts := _count(unit) - _count(node):
+        found["part"] = beyond_runs(of_part, parts) / count
+    if reboots:
+        found["boot"] = of_boots = of_boots / (1 - absorbed)
+    if days:
+        found["day"] = beyond_runs(of_day, days) / count - absorbed * of_boots
+    return {name: max(float(variance), 0) for name, variance in found.items()} | {"run": run}

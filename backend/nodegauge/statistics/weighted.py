@@ -35,6 +35,17 @@ def quantiles(values: Floats, weights: Floats | None = None) -> Quantiles:
     return Quantiles(*row.tolist())
 
 
+def median(sample: pl.DataFrame) -> float:
+    """The median of the results that a sample stands for. Each result counts once."""
+    return quantiles(sample["value"].to_numpy(), sample["weight"].to_numpy()).p50
+
+
+def evened(sample: pl.DataFrame) -> pl.DataFrame:
+    """Rows that each stand for as many results, for methods that know no weights."""
+    reached = (pl.col("weight").cum_sum() / pl.col("weight").max()).floor()
+    return sample.filter(reached > reached.shift(fill_value=0))
+
+
 def deviation(values: Floats, centre: float, better: Better) -> Floats:
     """The change in speed against the centre, as in findings: twice the time is -0.5."""
     over, under = (centre, values) if better == "lower" else (values, centre)

@@ -1,14 +1,13 @@
 """What there is: series, metrics and nodes."""
 
 import json
-from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import Connection, select, text
 
 from nodegauge.model.catalogue import Metric, Node, Series
+from nodegauge.model.selection import Selection
 from nodegauge.store import agents
-from nodegauge.store.measurements import Selection
 from nodegauge.store.tables.measurements import machines, nodes
 
 MOST_TAG_VALUES = 100
@@ -36,13 +35,13 @@ WHERE {conditions}
 """
 
 
-def _selected(selection: Selection, ids: Sequence[int] = ()) -> tuple[str, dict[str, Any]]:
+def _selected(selection: Selection) -> tuple[str, dict[str, Any]]:
     tests: list[tuple[str, str, Any]] = [
         ("machine", "machines.name = :machine", selection.machine),
         ("benchmark", "s.benchmark = :benchmark", selection.benchmark),
         ("metric", "s.metric = :metric", selection.metric),
         ("tags", "s.tags @> CAST(:tags AS jsonb)", selection.tags and json.dumps(selection.tags)),
-        ("ids", "s.id = ANY(:ids)", list(ids)),
+        ("ids", "s.id = ANY(:ids)", list(selection.series)),
     ]
     conditions = " AND ".join(["true", *(test for _, test, value in tests if value)])
     return _SERIES.format(conditions=conditions), {name: value for name, _, value in tests if value}
@@ -51,12 +50,11 @@ def _selected(selection: Selection, ids: Sequence[int] = ()) -> tuple[str, dict[
 def find_series(
     connection: Connection,
     selection: Selection,
-    ids: Sequence[int] = (),
     limit: int | None = None,
     skip: int = 0,
 ) -> list[Series]:
     """The matching series, those with the most results first."""
-    query, given = _selected(selection, ids)
+    query, given = _selected(selection)
     rows = connection.execute(
         text(f"{query} ORDER BY results DESC, id LIMIT :limit OFFSET :skip"),
         given | {"limit": limit, "skip": skip},

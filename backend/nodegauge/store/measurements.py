@@ -1,12 +1,13 @@
 """Selecting measurements and runs."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from itertools import islice
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
+    BigInteger,
     ColumnElement,
     Connection,
     Integer,
@@ -26,8 +27,9 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import ARRAY
 
 from nodegauge.model import hostlist, limits
-from nodegauge.model.catalogue import Run
+from nodegauge.model.catalogue import Run, RunResult
 from nodegauge.model.measurement import Measurement
+from nodegauge.model.selection import Selection
 from nodegauge.store import cores
 from nodegauge.store.database import among
 from nodegauge.store.tables.measurements import (
@@ -39,22 +41,6 @@ from nodegauge.store.tables.measurements import (
     series,
 )
 from nodegauge.store.tables.measurements import whole_runs as runs
-
-
-@dataclass(frozen=True, slots=True)
-class Selection:
-    """Which measurements. `node` is a hostlist, and also finds results of many nodes that hold one
-    of its names. `since` is included and `until` is not."""
-
-    machine: str | None = None
-    node: str | None = None
-    benchmark: str | None = None
-    metric: str | None = None
-    tags: Mapping[str, str] = field(default_factory=dict)
-    context: Mapping[str, str] = field(default_factory=dict)
-    since: datetime | None = None
-    until: datetime | None = None
-    upload: int | None = None
 
 
 class Place(NamedTuple):
@@ -75,6 +61,8 @@ def series_ids(connection: Connection, selection: Selection) -> list[int]:
     ):
         if wanted:
             query = query.where(column == wanted)
+    if selection.series:
+        query = query.where(among(series.c.id, selection.series))
     if selection.tags:
         query = query.where(series.c.tags.contains(dict(selection.tags)))
     return list(connection.scalars(query))
@@ -194,8 +182,14 @@ def _described(
 
 
 def newest_runs(
-    connection: Connection, selection: Selection, before: tuple[datetime, int] | None, limit: int
+    connection: Connection,
+    selection: Selection,
+    before: tuple[datetime, int] | None,
+    limit: int,
+    results: int = 0,
+    first: int | None = None,
 ) -> list[Run]:
+    """With so many `results` each, those of the series `first` before the rest."""
     query = (
         select(
             runs.c.id,
@@ -218,9 +212,51 @@ def newest_runs(
     stored = [Run(*row) for row in connection.execute(query)]
     packed = cores.of_runs(connection, [run.id for run in stored])
     every = (
-        replace(run, id=run_id, context=cores.with_core(run.context, core))
+        (run, run_id, core)
         for run in stored
         for run_id, core in reversed(packed.get(run.id, [(run.id, None)]))
         if not before or (run.time, run_id) < before
     )
-    return list(islice(every, limit))
+    found = list(islice(every, limit))
+    of_runs = _results(connection, {one[0].id for one in found}, results, first) if results else {}
+    return [
+        replace(
+            run,
+            id=run_id,
+            context=cores.with_core(run.context, core),
+            measurements=total,
+            results=shown,
+        )
+        for run, run_id, core in found
+        for total, shown in [of_runs.get((run.id, core), (None, []))]
+    ]
+
+
+def _results(
+    connection: Connection, run_ids: set[int], most: int, first: int | None
+) -> dict[tuple[int, int | None], tuple[int, list[RunResult]]]:
+    """By stored run and core: how many results it has, and the first few."""
+    each = each_measurement.c
+    run, order = (each.run_id, each.core), (each.series_id.is_distinct_from(first), each.position)
+    rows = (
+        select(
+            *run,
+            each.series_id,
+            each.value,
+            func.row_number().over(partition_by=run, order_by=order).label("place"),
+            func.count().over(partition_by=run).label("total"),
+        )
+        .where(each.run_id == any_(literal(list(run_ids), ARRAY(BigInteger))))
+        .subquery()
+    )
+    names = series.c["benchmark", "metric", "tags"]
+    query = (
+        select(*rows.c["run_id", "core", "total"], *names, rows.c.value, series.c.unit)
+        .join_from(rows, series, series.c.id == rows.c.series_id)
+        .where(rows.c.place <= most)
+        .order_by(rows.c.place)
+    )
+    found: dict[tuple[int, int | None], tuple[int, list[RunResult]]] = {}
+    for run_id, core, total, *result in connection.execute(query):
+        found.setdefault((run_id, core), (total, []))[1].append(RunResult(*result))
+    return found

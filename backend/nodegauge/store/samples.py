@@ -4,6 +4,7 @@ A sample is a frame of `series`, `time`, `node`, `value` and `weight` (how many 
 stands for), and a column per context key that was asked for. Excluded runs are left out.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -15,12 +16,14 @@ from sqlalchemy import Connection, Row, text
 
 from nodegauge.model import limits
 from nodegauge.model.catalogue import PART_KEYS, Series
+from nodegauge.model.selection import Period
+from nodegauge.model.times import EARLIEST, LATEST
 from nodegauge.store import cores
 
-# A request reads up to this many results in full. Beyond it, day samples stand in.
+# Up to this many results of a series in a period are read in full. Beyond, day samples stand in.
 EXACT_RESULTS = 30_000
-# Enough results of one node to tell its boots from its runs.
-RESULTS_PER_NODE = 24
+# A sample in depth keeps at least so many nodes, and is picked from at most so many results.
+FEWEST_NODES, MOST_SCANNED = 100, 600_000
 # Enough to draw the fleet's median of something that only the runs' contexts hold.
 MOMENTS, NODES_AT_A_MOMENT, MOST_PARTS = 60, 30, 8
 
@@ -30,6 +33,7 @@ _POSTGRES_EPOCH_US = 946_684_800 * 10**6
 
 INCLUDED = "NOT EXISTS (SELECT FROM exclusions x WHERE x.node_id = m.node_id AND x.time = m.time)"
 _DURING = "m.time >= :since AND m.time < :until"
+_DAYS = "day < :until AND day >= date_trunc('day', CAST(:since AS timestamptz))"
 
 
 def packed(row: str) -> str:
@@ -41,19 +45,23 @@ def packed(row: str) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Period:
-    """`since` is included and `until` is not."""
+class Extent:
+    """About how many `results` a series has in a period, and how many `rows` stand for them."""
 
-    since: datetime | None = None
-    until: datetime | None = None
+    results: int
+    rows: int
+    sampled: bool
 
-    def bounds(self) -> dict[str, datetime | str]:
-        return {"since": self.since or "-infinity", "until": self.until or "infinity"}
 
-    def meets(self, series: Series) -> bool:
-        return (not self.since or series.last >= self.since) and (
-            not self.until or series.first < self.until
-        )
+def _bounds(period: Period) -> dict[str, datetime | str]:
+    return {"since": period.since or "-infinity", "until": period.until or "infinity"}
+
+
+def _by_period(series: Sequence[Series], period: Period) -> dict[Period, list[int]]:
+    groups: dict[Period, list[int]] = {period: []}
+    for one in {one.id: one for one in series}.values():
+        groups.setdefault(period.of(one), []).append(one.id)
+    return groups
 
 
 def _frame(
@@ -129,15 +137,18 @@ def latest(
             ORDER BY m.time DESC LIMIT :each
           ) found{run}
         ) sample"""
-    given = {"ids": list(ids), "each": each, "up_to": list(up_to), **period.bounds(), **names}
+    given = {"ids": list(ids), "each": each, "up_to": list(up_to), **_bounds(period), **names}
     return _frame(connection, connection.execute(text(query), given).all(), keys)
 
 
 def of_every_node(connection: Connection, series: Series, period: Period) -> pl.DataFrame:
-    """Results that include all of each node's latest, however many parts it has and however old."""
+    """Results that include all of each node's latest, however many parts it has and however old.
+
+    Only those of a small series name their parts.
+    """
     scan = max(EXACT_RESULTS, 3 * series.nodes)
-    if series.results <= scan or not set(PART_KEYS) & set(series.context):
-        found = latest(connection, [series.id], period, scan)
+    if series.results <= scan or not series.parts:
+        found = latest(connection, [series.id], period, scan, series.parts)
         if found.height < scan or found["node"].n_unique() >= series.nodes:
             return found
     of_runs = "runs r, LATERAL (SELECT * FROM {} WHERE run_id = r.id OFFSET 0) m"
@@ -163,58 +174,95 @@ def of_every_node(connection: Connection, series: Series, period: Period) -> pl.
           FROM {of_runs.format(cores.source(connection, [series.id]))}
           WHERE r.node_id = last.node_id AND r.time = last.time AND m.series_id = :id OFFSET 0
         ) own"""
-    given = {"id": series.id, "scan": scan, **period.bounds()}
+    given = {"id": series.id, "scan": scan, **_bounds(period)}
     return _frame(connection, connection.execute(text(query), given).all())
 
 
-def throughout(connection: Connection, ids: Sequence[int], period: Period) -> pl.DataFrame:
+def extents(connection: Connection, series: Sequence[Series], period: Period) -> dict[int, Extent]:
+    """Of the series that have a result in the period. Each depends on its own series alone."""
+    source = _results(connection, [one.id for one in series])
+    any_result = f"SELECT FROM {source} m WHERE m.series_id = wanted.id AND {_DURING}"
+    query = f"""
+        SELECT wanted.id, results, bytes / {RECORD.itemsize}, CASE
+          WHEN results <= :exact THEN false WHEN of_whole_days > :exact THEN true
+          ELSE EXISTS ({any_result} OFFSET :exact) END
+        FROM unnest(CAST(:ids AS integer[])) AS wanted(id), LATERAL (
+          SELECT coalesce(sum(results), 0) AS results, sum(octet_length(sample)) AS bytes,
+            sum(results) FILTER (WHERE day >= :since AND day + interval '1 day' <= :until)
+              AS of_whole_days
+          FROM day_samples WHERE series_id = wanted.id AND {_DAYS}
+        ) days, LATERAL ({any_result} AND {INCLUDED} ORDER BY m.time DESC LIMIT 1) present"""
+    return {
+        key: Extent(results, rows if sampled else min(results, EXACT_RESULTS), sampled)
+        for when, ids in _by_period(series, period).items()
+        for given in [{"ids": ids, "exact": EXACT_RESULTS, **_bounds(when)}]
+        for key, results, rows, sampled in connection.execute(text(query), given)
+    }
+
+
+def throughout(connection: Connection, series: Sequence[Series], period: Period) -> pl.DataFrame:
     """The whole period: every result of the small series, and day samples of the large ones."""
-    days = (
-        "series_id = ANY(:ids) AND day < :until "
-        "AND day >= date_trunc('day', CAST(:since AS timestamptz))"
-    )
-    given = {"ids": list(ids), **period.bounds()}
-    counts = connection.execute(
-        text(f"SELECT series_id, sum(results) FROM day_samples WHERE {days} GROUP BY 1 ORDER BY 2"),
-        given,
-    ).all()
-    totals = np.cumsum([count for _, count in counts])
-    large = [row[0] for row, total in zip(counts, totals, strict=True) if total > EXACT_RESULTS]
-    # Twice the limit leaves room for results that the summaries have yet to count.
-    exact = latest(connection, [one for one in ids if one not in large], period, 2 * EXACT_RESULTS)
-    if not large:
-        return exact
-    query = f"SELECT series_id, string_agg(sample, '') FROM day_samples WHERE {days} GROUP BY 1"
-    sampled = _frame(connection, connection.execute(text(query), given | {"ids": large}).all())
-    if period.since:
-        sampled = sampled.filter(pl.col("time") >= period.since)
-    if period.until:
-        sampled = sampled.filter(pl.col("time") < period.until)
-    return pl.concat([exact, sampled])
+    found = extents(connection, series, period)
+    query = f"""
+        SELECT series_id, string_agg(sample, '') FROM day_samples
+        WHERE series_id = ANY(:ids) AND {_DAYS} GROUP BY 1"""
+    frames = []
+    for when, ids in _by_period([one for one in series if one.id in found], period).items():
+        # Twice the limit leaves room for results that the summaries have yet to count.
+        small = [one for one in ids if not found[one].sampled]
+        frames.append(latest(connection, small, when, 2 * EXACT_RESULTS))
+        if large := [one for one in ids if found[one].sampled]:
+            rows = connection.execute(text(query), {"ids": large, **_bounds(when)}).all()
+            inside = pl.col("time").is_between(when.since or EARLIEST, when.until or LATEST, "left")
+            frames.append(_frame(connection, rows).filter(inside))
+    return pl.concat(frames)
 
 
 def in_depth(
-    connection: Connection, series: Series, period: Period, most: int, keys: Sequence[str]
+    connection: Connection, series: Sequence[Series], period: Period, most: int, keys: Sequence[str]
 ) -> pl.DataFrame:
-    """About `most` results: of few nodes if need be, so that each has a history."""
-    scan = min(series.results, series.nodes * RESULTS_PER_NODE, 50 * most)
-    if scan <= 2 * most:
-        return latest(connection, [series.id], period, most, keys)
+    """The whole period with its context: every result, or about `most` of a larger series."""
+    found = extents(connection, series, period)
+    large = [one for one in series if one.id in found and found[one.id].results > most]
+    frames = [_picked(connection, s, period.of(s), found[s.id].results, most, keys) for s in large]
+    # A period far shorter than the days that it touches may hold too little to pick from.
+    frames = [frame for frame in frames if frame.height > most // 4]
+    picked = {frame["series"][0] for frame in frames}
+    rest = [one for one in series if one.id in found and one.id not in picked]
+    for when, ids in _by_period(rest, period).items():
+        frames.append(latest(connection, ids, when, max(2 * most, EXACT_RESULTS), keys))
+    return pl.concat(frames)
+
+
+def _picked(
+    connection: Connection,
+    series: Series,
+    period: Period,
+    results: int,
+    most: int,
+    keys: Sequence[str],
+) -> pl.DataFrame:
+    """Fewer nodes before fewer runs, so that each node keeps a history."""
+    days = math.ceil(results / MOST_SCANNED)
+    nodes = max(min(round(results / days / most), series.nodes // FEWEST_NODES), 1)
+    runs = math.ceil(results / days / nodes / most - 0.5) or 1
     columns, names = _context(keys)
-    # The scan touches the index alone; context is fetched only for the chosen nodes.
+    # The scan touches the index alone; context is fetched only for what is picked.
     query = f"""
         SELECT CAST(:id AS integer), string_agg({packed("m")}, ''){columns} FROM (
+          SELECT day, row_number() OVER (ORDER BY day DESC) - 1 AS nth FROM day_samples
+          WHERE series_id = :id AND {_DAYS}
+        ) days, LATERAL (
           SELECT m.time, m.value, m.node_id, m.run_id, m.core
           FROM {_results(connection, [series.id])} m
-          WHERE m.series_id = :id AND {_DURING} ORDER BY m.time DESC LIMIT :scan
+          WHERE m.series_id = :id AND m.time >= day AND m.time < day + interval '1 day'
+            AND {_DURING} AND hashint4(m.node_id) % :nodes = 0 AND hashint8(m.run_id) % :runs = 0
+            AND {INCLUDED} OFFSET 0
         ) m, LATERAL (SELECT context FROM whole_runs WHERE id = m.run_id OFFSET 0) r
-        WHERE hashint4(m.node_id) % :one_in = 0 AND {INCLUDED}"""
-    given = {"id": series.id, "scan": scan, "one_in": scan // most, **period.bounds(), **names}
-    frame = _frame(connection, connection.execute(text(query), given).all(), keys)
-    # A short period may hold too little to pick from.
-    return (
-        frame if frame.height > most // 20 else latest(connection, [series.id], period, most, keys)
-    )
+        WHERE nth % :days = 0"""
+    given = {"id": series.id, "days": days, "nodes": nodes, "runs": runs, **_bounds(period)}
+    frame = _frame(connection, connection.execute(text(query), given | names).all(), keys)
+    return frame.with_columns(weight=pl.lit(float(days * nodes * runs)))
 
 
 def at_intervals(
@@ -237,7 +285,7 @@ def at_intervals(
         ) m, LATERAL (SELECT context FROM whole_runs WHERE id = m.run_id OFFSET 0) r
         WHERE m.time >= :start AND {INCLUDED}"""
     moments = [span[0] + (span[1] - span[0]) * at / MOMENTS for at in range(MOMENTS + 1)]
-    scan = NODES_AT_A_MOMENT * (MOST_PARTS if set(PART_KEYS) & set(series.context) else 1)
+    scan = NODES_AT_A_MOMENT * (MOST_PARTS if series.parts else 1)
     given = {"id": series.id, "moments": moments, "scan": scan, "nodes": NODES_AT_A_MOMENT}
     rows = connection.execute(text(query), given | names | {"start": span[0]}).all()
     return _frame(connection, rows, keys)
@@ -253,7 +301,7 @@ def contexts(
           SELECT m.run_id FROM measurements m WHERE m.series_id = wanted.id AND {_DURING}
           ORDER BY m.time DESC LIMIT :each
         ) found"""
-    given = {"ids": list(ids), "each": each, **period.bounds()}
+    given = {"ids": list(ids), "each": each, **_bounds(period)}
     return list(connection.scalars(text(query), given))
 
 
@@ -276,20 +324,19 @@ def of_node(
         WHERE m.series_id = :id AND {INCLUDED}
         ORDER BY m.time DESC, m.run_id DESC, m.position DESC LIMIT {EXACT_RESULTS}"""
     given = {"machine": series.machine, "node": node, "id": series.id, "runs": runs}
-    rows = connection.execute(text(query), given | period.bounds()).all()
+    rows = connection.execute(text(query), given | _bounds(period)).all()
     return [
         (time, value, cores.with_core(context, core)) for time, value, context, core in rows[::-1]
     ]
 
 
 def latest_of_node(
-    connection: Connection, machine: str, node: str, runs: int
-) -> dict[int, tuple[datetime, float]]:
-    """By series, the time and the median value of a node's latest results."""
+    connection: Connection, machine: str, node: str, period: Period, runs: int
+) -> pl.DataFrame:
+    """A node's results in its latest `runs` runs, with the parts that they are of."""
+    columns, names = _context(PART_KEYS)
     query = f"""
-        SELECT DISTINCT ON (m.series_id)
-          m.series_id, m.time, percentile_cont(0.5) WITHIN GROUP (ORDER BY m.value)
-        FROM ({_NODE_RUNS}) r, {_OF_RUN} WHERE {INCLUDED}
-        GROUP BY m.series_id, m.time ORDER BY m.series_id, m.time DESC"""
-    given = {"machine": machine, "node": node, "runs": runs, **Period().bounds()}
-    return {row[0]: (row[1], row[2]) for row in connection.execute(text(query), given)}
+        SELECT m.series_id, string_agg({packed("m")}, ''){columns}
+        FROM ({_NODE_RUNS}) r, {_OF_RUN} WHERE {INCLUDED} GROUP BY m.series_id"""
+    given = {"machine": machine, "node": node, "runs": runs, **_bounds(period), **names}
+    return _frame(connection, connection.execute(text(query), given).all(), PART_KEYS)

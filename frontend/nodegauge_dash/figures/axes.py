@@ -77,7 +77,7 @@ def names_axis(names: Sequence[str], most: int = 24, **more: Any) -> dict[str, A
     shown = range(0, len(names), math.ceil(len(names) / most) or 1)
     return {
         "tickvals": list(shown),
-        "ticktext": [label(names[place], 24) for place in shown],
+        "ticktext": [label(name) for name in words.apart([names[place] for place in shown], 24)],
         "ticks": "",
         "showgrid": False,
         "fixedrange": True,

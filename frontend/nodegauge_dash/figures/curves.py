@@ -47,7 +47,7 @@ def per_watt(curves: Sequence[Curve]) -> list[Curve]:
     def converted(point: Point) -> Point:
         factor = (point.per_watt or 0) / point.quantiles.p50
         marks = type(point.quantiles)(*(value * factor for value in astuple(point.quantiles)))
-        return Point(point.x, point.number, point.tags, point.results, marks)
+        return Point(point.x, point.number, point.tags, point.results, marks, span=point.span)
 
     return [
         replace(curve, metric=f"{curve.metric} per watt", unit=f"{curve.unit}/W", points=points)
@@ -95,16 +95,34 @@ def _guides(curve: Curve, places: dict[str, float], scale: axes.Scale) -> Iterat
         yield {"x": x, "y": scale.each(fit.slope * term + fit.intercept for term in terms)}
 
 
+def _span_text(x: str, point: Point) -> str:
+    if not point.span:
+        return ""
+    low, high = (key_text(x, f"{end:f}".rstrip("0").rstrip(".")) for end in point.span)
+    return f" from {low} to {high}"
+
+
 def _table(curves: Sequence[Curve]) -> Iterator[tuple[object, ...]]:
     for c in curves:
         for point in c.points:
             tags = words.keys(c.tags | point.tags)
             head = (c.machine, c.origin, c.metric, tags, point.x, c.unit, point.results)
-            yield (*head, *astuple(point.quantiles))
+            yield (*head, *astuple(point.quantiles), *(point.span or (None, None)))
 
 
 def _columns(x: str) -> list[str]:
-    return ["machine", "origin", "metric", "tags", x, "unit", "results", *QUANTILE_NAMES]
+    return [
+        "machine",
+        "origin",
+        "metric",
+        "tags",
+        x,
+        "unit",
+        "results",
+        *QUANTILE_NAMES,
+        "from",
+        "to",
+    ]
 
 
 def _styles(curves: Sequence[Curve], colour_by: str | None) -> list[tuple[str, str]]:
@@ -150,7 +168,7 @@ def lines(
         traces.append(
             {
                 "type": "scatter",
-                "name": label(name, 90),
+                "name": label(name, 110),
                 "legendgroup": str(group),
                 "x": [places[point.x] for point in points],
                 "y": scale.each(mark.p50 for mark in marks),
@@ -171,7 +189,7 @@ def lines(
                         name,
                         words.keys(point.tags),
                         f"efficiency {point.efficiency:.0%}" if point.efficiency else "",
-                        words.count(point.results, "result"),
+                        words.count(point.results, "result") + _span_text(x, point),
                     )
                     for point in points
                 ],

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass, fields
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import Any
 
 from nodegauge.model import hostlist
@@ -26,7 +26,13 @@ from nodegauge_dash.figures.chart import (
 )
 
 QUANTILE_NAMES = [field.name for field in fields(Quantiles)]
-SOURCE_COLOURS = {"node": "#62a4e8", "boot": "#d093cc", "day": "#e6b040", "run": "#a9b3c2"}
+SOURCE_COLOURS = {
+    "node": "#62a4e8",
+    "part": "#6cc5ab",
+    "boot": "#d093cc",
+    "day": "#e6b040",
+    "run": "#a9b3c2",
+}
 
 
 def colour_of(series: Series) -> str:
@@ -36,12 +42,18 @@ def colour_of(series: Series) -> str:
     return modes.get(series.tags.get("memory_mode", ""), MAIN)
 
 
-def two_lines(name: str, telling: Mapping[str, str], origin: str | None = None) -> str:
-    """A row's label: whose results these are, and the tags that tell them from the other rows."""
-    text = ", ".join(f"{key}={value}" for key, value in telling.items())
-    mark = f" · {origin}" if origin and origin not in name else ""
-    tags = f"<br><span style='font-size:11px'>{label(text, 52)}</span>"
-    return f"<b>{label(name, 30)}</b>{mark}{tags if telling else ''}"
+def row_labels(
+    names: Sequence[str], tag_sets: Sequence[Mapping[str, str]], origins: Sequence[str | None] = ()
+) -> list[str]:
+    """Whose results each row has, and under that the tags that tell it from the other rows."""
+    heads = words.apart(names, 30)
+    texts = words.apart(words.telling_first(tag_sets, names), 52)
+    return [
+        f"<b>{label(head)}</b>"
+        + (f" · {origin}" if origin and origin not in name else "")
+        + (f"<br><span style='font-size:11px'>{label(text)}</span>" if text else "")
+        for name, head, text, origin in zip_longest(names, heads, texts, origins)
+    ]
 
 
 def _row_axis(labels: Sequence[str]) -> dict[str, Any]:
@@ -60,6 +72,7 @@ class _Row:
     found: Distribution
     scale: axes.Scale
     link: str
+    blames: bool
 
     def shape(self) -> Iterator[Trace]:
         if not self.found.shares:
@@ -119,7 +132,8 @@ class _Row:
         found, results = self.found, self.found.outliers
         if found.results == 1 or not results:
             return
-        sign = {"higher": -1, "lower": 1, "neither": 0}[found.series.better] * bool(found.shares)
+        sign = {"higher": -1, "lower": 1, "neither": 0}[found.series.better]
+        sign *= bool(found.shares) and self.blames
         colours = [
             WORSE if sign * (result.value - found.quantiles.p50) > 0 else colour_of(found.series)
             for result in results
@@ -150,9 +164,12 @@ def side_by_side(
     labels: Sequence[str],
     node_links: Sequence[str],
     relative: bool = False,
-    counted: str = "result",
+    blames: bool = True,
 ) -> Chart:
-    """A row per series, with its median and spread written on the right."""
+    """A row per series, with its median and spread written on the right.
+
+    Unless it `blames`, bad outliers are not red: they may be long past.
+    """
     ends = [value for one in found for value in (one.quantiles.p01, one.quantiles.p99)]
     shared = axes.scale(found[0].series, ends)
     x_axis = shared.axis
@@ -165,10 +182,10 @@ def side_by_side(
     notes = []
     for place, (one, link) in enumerate(zip(found, node_links, strict=True)):
         own = axes.Scale(abs(one.quantiles.p50) or math.inf, one.series.unit, {})
-        row = _Row(place, one, own if relative else shared, link)
+        row = _Row(place, one, own if relative else shared, link, blames)
         traces += [*row.shape(), *row.outliers(), *row.median()]
         spread = f" ± {words.percent(one.robust_cv)}" if one.robust_cv is not None else ""
-        basis = f"<span style='font-size:11px'>{words.count(one.results, counted)}</span>"
+        basis = f"<span style='font-size:11px'>{words.count(one.results, 'result')}</span>"
         text = f"<b>{label(own.text(one.quantiles.p50), 20)}</b>{spread}<br>{basis}"
         notes.append(
             {"text": text, "xref": "paper", "x": 1, "y": place, "xanchor": "left"}
@@ -199,7 +216,7 @@ def side_by_side(
 
 
 def sources(spreads: Sequence[Spread], labels: Sequence[str]) -> Chart:
-    """Each series' variance, as the shares of node, boot, day and run."""
+    """Each series' variance, as the shares of node, part, boot, day and run."""
     traces: list[Trace] = []
     for name, colour in SOURCE_COLOURS.items():
         parts = [
@@ -208,6 +225,8 @@ def sources(spreads: Sequence[Spread], labels: Sequence[str]) -> Chart:
             for source in spread.sources
             if source.name == name
         ]
+        if not parts:
+            continue
         traces.append(
             {
                 "type": "bar",
@@ -236,9 +255,9 @@ def sources(spreads: Sequence[Spread], labels: Sequence[str]) -> Chart:
     return Chart(
         traces,
         layout,
-        ["machine", "tags", "source", "cv", "share_of_variance"],
+        ["machine", "tags", "results", "source", "cv", "share_of_variance"],
         lambda: (
-            (one.series.machine, words.keys(one.series.tags), *astuple(source))
+            (one.series.machine, words.keys(one.series.tags), one.results, *astuple(source))
             for one in spreads
             for source in one.sources
         ),

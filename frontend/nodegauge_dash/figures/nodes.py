@@ -48,6 +48,7 @@ def ranked(
                     "hovertext": [
                         hover(
                             f"{levels[rank].node}: {scale.text(levels[rank].value)}",
+                            levels[rank].part or "",
                             f"{words.signed(levels[rank].deviation)}, rank {len(levels) - rank:,}",
                         )
                         for rank in shown
@@ -64,9 +65,12 @@ def ranked(
     return Chart(
         traces,
         {"xaxis": x_axis | {"range": [-0.02, 1.02]}, "yaxis": scale.axis, "showlegend": True},
-        ["node", "tags", "time", "value", "unit", "deviation"],
+        ["node", "tags", "time", "value", "unit", "deviation", "part"],
         lambda: (
-            (one.node, words.keys(r.series.tags), one.time, one.value, scale.unit, one.deviation)
+            (
+                *(one.node, words.keys(r.series.tags), one.time, one.value, scale.unit),
+                *(one.deviation, one.part),
+            )
             for r in rankings
             for one in r.levels
         ),

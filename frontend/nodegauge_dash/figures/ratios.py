@@ -30,7 +30,7 @@ def interval(ratio: Ratio) -> str:
 
 
 def main_ones(ratios: Sequence[Ratio]) -> list[Ratio]:
-    """Each metric's fullest series: a sweep of forty sizes should not outvote all else."""
+    """Each metric's main series: a sweep of forty sizes should not outvote all else."""
     firsts: dict[tuple[str, str], Ratio] = {}
     for one in ratios:
         firsts.setdefault((one.series.benchmark, one.series.metric), one)
@@ -91,10 +91,11 @@ def forest(ratios: Sequence[Ratio], title: str) -> Chart:
     if high / low > 5:
         ticks = axes.log_ticks(low, high)
         x_axis |= {"type": "log", "tickvals": ticks, "ticktext": [f"{t:g}×" for t in ticks]}
+    metrics = [f"{one.series.benchmark} {one.series.metric}" for one in shown]
+    tags = words.telling_first([one.series.tags for one in shown], metrics)
     names = [
-        f"<b>{label(f'{one.series.benchmark} {one.series.metric}', 40)}</b> "
-        + label(words.keys(one.series.tags), 36)
-        for one in shown
+        f"<b>{label(metric)}</b> {label(text)}"
+        for metric, text in zip(words.apart(metrics, 40), words.apart(tags, 40), strict=True)
     ]
     even = {"type": "line", "x0": 1, "x1": 1, "yref": "paper", "y0": 0, "y1": 1, "layer": "below"}
     layout = {
@@ -110,12 +111,13 @@ def forest(ratios: Sequence[Ratio], title: str) -> Chart:
         [
             *("benchmark", "metric", "tags", "against_tags", "unit"),
             *("value", "against_value", "ratio", "low", "high", "verdict"),
+            *("results", "against_results"),
         ],
         lambda: (
             (
                 *(r.series.benchmark, r.series.metric, words.keys(r.series.tags)),
                 *(words.keys(r.against.tags), r.series.unit, r.value, r.against_value),
-                *(r.ratio, r.low, r.high, r.verdict),
+                *(r.ratio, r.low, r.high, r.verdict, r.results, r.against_results),
             )
             for r in ratios
         ),

@@ -65,7 +65,7 @@ def _view(visit: Visit) -> View:
         return View(cached + flat, own, [], [], {})
     findings = [
         finding
-        for kind in ("page-conflicts", "slow-node")
+        for kind in ("page-conflicts", "slow-node", "suspect-node")
         for finding in visit.items(
             MarkedFinding, "/findings", machine=machine, kind=kind, open=True
         )
@@ -90,6 +90,12 @@ def _accused(findings: Sequence[MarkedFinding], kind: str) -> set[str]:
     return {node for finding in findings if finding.kind == kind for node in finding.nodes}
 
 
+def _suspects(view: View) -> set[str]:
+    """Slow where there is no cache to conflict in, but only once so far."""
+    outside = [f for f in view.findings if any(e.tags.get(MODE) == "flat" for e in f.evidence)]
+    return _accused(outside, "suspect-node") - _accused(view.findings, "page-conflicts")
+
+
 def _mode_name(series: Series) -> str:
     memory = series.tags.get("memory")
     return f"{series.tags[MODE]} mode" + (f" ({memory.upper()})" if memory else "")
@@ -102,9 +108,11 @@ def _answer(view: View, found: Sequence[Distribution]) -> Block:
         f"{series.benchmark} {series.metric}",
         for_people(cache.quantiles.p50, series.unit),
     )
+    covered = filters.period_text(view.period, [one.series for one in found])
     if series.tags[MODE] == "flat":
         return blocks.answer(
             f"{series.machine} has no results in cache mode; in flat mode its {name} is {median}.",
+            f"That is the median of the results {covered}. "
             "Boot some nodes with their fast memory as a cache, and measure them the same way.",
             "plain",
             origin,
@@ -125,20 +133,20 @@ def _answer(view: View, found: Sequence[Distribution]) -> Block:
     else:
         details.append("There are no results in flat mode to set beside it.")
     reboot, repair = (_accused(view.findings, kind) for kind in ("page-conflicts", "slow-node"))
-    if reboot or repair:
-        todo = [
-            f"{verb} {words.count(len(names), 'node')}"
-            for verb, names in (("reboot", reboot), ("repair", repair))
-            if names
-        ]
-        details.insert(0, " and ".join(todo).capitalize() + ".")
-    return blocks.answer(
-        f"{sentence}.", " ".join(details), "warn" if reboot or repair else "info", origin
-    )
+    todo = [
+        f"{verb} {words.count(len(names), 'node')}"
+        for verb, names in (("reboot", reboot), ("repair", repair), ("retest", _suspects(view)))
+        if names
+    ]
+    if todo:
+        details.insert(0, words.listing(todo).capitalize() + ".")
+    details.append(f"Medians of the results {covered}.")
+    return blocks.answer(f"{sentence}.", " ".join(details), "warn" if todo else "info", origin)
 
 
 def _hostlist_card(visit: Visit, view: View, kind: str, title: str, why: str, none: str) -> Block:
-    names, machine = _accused(view.findings, kind), view.rows[0].machine
+    names = _suspects(view) if kind == "suspect-node" else _accused(view.findings, kind)
+    machine = view.rows[0].machine
     if not names:
         return blocks.card(title, blocks.note(none), width=6)
     return blocks.card(
@@ -171,23 +179,19 @@ def draw(visit: Visit) -> list[Block]:
         title = f"No results of {visit.one('machine')} name a memory mode"
         return [bar, blocks.empty(title, "Choose another machine.")]
     ids = [one.id for one in view.rows]
-    of = "nodes" if all(one.nodes for one in view.rows) else "results"
-    wanted = {"series": ids, "of": of, **view.period}
+    wanted = {"series": ids, **view.period}
     found = visit.items(Distribution, "/statistics/distributions", **wanted) if ids else []
     found.sort(key=lambda one: ids.index(one.series.id))
-    if not found or found[0].series != chosen:
+    if not found or not chosen or found[0].series.id != chosen.id:
         return [bar, filters.nothing_matches(visit)]
 
     series = [one.series for one in found]
     telling = filters.telling_tags(
         [{k: v for k, v in s.tags.items() if k not in _OF_THE_MODE} for s in series]
     )
-    labels = [
-        distributions.two_lines(_mode_name(s), t) for s, t in zip(series, telling, strict=True)
-    ]
+    labels = distributions.row_labels(list(map(_mode_name, series)), telling)
     links = [visit.to_nodes(chosen.machine)] * len(found)
-    drawn = distributions.side_by_side(found, labels, links, counted=of.removesuffix("s"))
-    about = "Each node's latest result" if of == "nodes" else "Every result"
+    drawn = distributions.side_by_side(found, labels, links, blames=False)
     shared = words.keys(filters.shared_tags([one.tags for one in series]))
     dated = {"uptime", "boot_id"} & set(chosen.context)
     no_conflicts = "No node is found to lose bandwidth to its present boot."
@@ -195,6 +199,8 @@ def draw(visit: Visit) -> list[Block]:
         "Page conflicts show against the context keys uptime and boot_id, which these results lack."
     )
     no_slow = "No node is found to be slow."
+    if suspects := len(_suspects(view)):
+        no_slow = f"None is confirmed yet, but {suspects:,} had a slow test in flat mode."
     if (state := judgements.assessment(visit, chosen.machine).state) in _UNJUDGED:
         no_conflicts = no_slow = _UNJUDGED[state]
     return [
@@ -203,9 +209,9 @@ def draw(visit: Visit) -> list[Block]:
         blocks.chart(
             visit,
             "node-to-node",
-            "From node to node",
+            "Mode beside mode",
             drawn,
-            about=", ".join(filter(None, [about, shared])),
+            about=", ".join(filter(None, ["Every result of the period", shared])),
         ),
         _hostlist_card(
             visit,
@@ -223,6 +229,17 @@ def draw(visit: Visit) -> list[Block]:
             "They are slow for another reason; a reboot will not help.",
             no_slow,
         ),
+        _hostlist_card(
+            visit,
+            view,
+            "suspect-node",
+            "Nodes to retest",
+            "They are slow in flat mode, where pages cannot collide. If a second test agrees, "
+            "they need a repair.",
+            "",
+        )
+        if _suspects(view)
+        else None,
         blocks.refresh_every(5) if state == "pending" else None,
     ]
 
@@ -284,13 +301,16 @@ def details(visit: Visit) -> list[Block]:
     ranked = None
     if rankings:
         names = [_mode_name(one.series) for one in rankings]
-        link, repair = visit.to_nodes(view.rows[0].machine), _accused(view.findings, "slow-node")
+        link, suspects = visit.to_nodes(view.rows[0].machine), _suspects(view)
+        marked = _accused(view.findings, "slow-node") | suspects
         ranked = blocks.chart(
             visit,
             "ranking",
             "Every node, ranked",
-            nodes.ranked(rankings, names, link, repair, "to repair"),
-            about="By its latest result.",
+            nodes.ranked(
+                rankings, names, link, marked, "to repair" + " or retest" * bool(suspects)
+            ),
+            about="By its latest result in the period.",
             hint="Click one for its history.",
             width=6,
         )

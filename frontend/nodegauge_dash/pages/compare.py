@@ -9,22 +9,20 @@ from typing import Any
 from dash import html
 
 from nodegauge.model.catalogue import Metric
-from nodegauge.model.finding import MarkedFinding, RecordedEvent
 from nodegauge.model.statistics import Comparison, Ratio
 from nodegauge.model.tags import read_pairs
-from nodegauge.model.times import read_time, time_text
+from nodegauge.model.times import read_moment, time_text
 from nodegauge.model.units import for_people
-from nodegauge_dash import blocks, controls, filters, words
+from nodegauge_dash import blocks, controls, filters, windows, words
 from nodegauge_dash.figures import ratios
 from nodegauge_dash.figures.curves import key_text
 from nodegauge_dash.page import Block, Page
 from nodegauge_dash.visit import Visit
 
 ROWS_PER_PAGE = 20
-# Results this near to a moment show its effect, and not what happened since.
-AROUND = timedelta(days=30)
 _WAYS = [("Two machines", "machine"), ("Two configurations", "tag"), ("Before and after", "time")]
-_OF_A_WAY = ("against", "tag", "against_tag", "at", "benchmark", "from")
+_WINDOWS = ("against_since", "against_until", "since", "until")
+_OF_A_WAY = ("against", "tag", "against_tag", "benchmark", "from", "at", "last", *_WINDOWS)
 _USUAL_KEYS = (
     "memory_mode",
     "page_size",
@@ -44,6 +42,13 @@ class Sides:
     name: str
     against: str
     query: dict[str, Any]
+    basis: str  # which results, as it follows "Medians of the results"
+
+
+def _period(visit: Visit, metrics: Sequence[Metric]) -> tuple[dict[str, str | None], str]:
+    dates = [one.last for one in metrics if one.origin != "published"]
+    period = filters.period(visit, max(dates, default=visit.now))
+    return period, filters.period_text(period, metrics)
 
 
 def _machines(visit: Visit, every: Sequence[Metric], machine: str) -> Sides | None:
@@ -58,7 +63,22 @@ def _machines(visit: Visit, every: Sequence[Metric], machine: str) -> Sides | No
     )
     origins = {one.machine: one.origin for one in every}
     name, other = (filters.marked(one, origins.get(one)) for one in (machine, against))
-    return Sides([menu], name, other, {"against": against, "since": visit.one("since")})
+    tags = filters.wanted_tags(visit)
+    # Tags come along from another page's selection, and can be let go here.
+    narrowed = [
+        controls.choice(
+            key,
+            [(key_text(key, value), visit.here()), ("Any", visit.here(tag=rest))],
+            visit.here(),
+            112,
+        )
+        for key, value in tags.items()
+        for rest in [[f"{k}={v}" for k, v in tags.items() if k != key]]
+    ]
+    period, basis = _period(visit, [one for one in every if one.machine in (machine, against)])
+    query = {"against": against, **filters.on_both_sides({"tag": visit.many("tag"), **period})}
+    basis += f" with {words.keys(tags)}" if tags else ""
+    return Sides([menu, *narrowed, filters.period_menu(visit)], name, other, query, basis)
 
 
 def _configurations(visit: Visit, own: Sequence[Metric]) -> Sides | None:
@@ -87,34 +107,52 @@ def _configurations(visit: Visit, own: Sequence[Metric]) -> Sides | None:
         controls.parameter(visit, "Value", "tag", options, ours, width=120),
         controls.parameter(visit, "Against", "against_tag", options, theirs, width=120),
     ]
-    return Sides(menus, ours, theirs, {"tag": ours, "against_tag": theirs})
+    period, basis = _period(visit, own)
+    query = {"tag": ours, "against_tag": theirs, **filters.on_both_sides(period)}
+    return Sides([*menus, filters.period_menu(visit)], ours, theirs, query, basis)
 
 
 def _periods(visit: Visit, own: Sequence[Metric]) -> Sides:
-    machine = own[0].machine
-    moments = {
-        e.time: e.note or e.kind for e in visit.items(RecordedEvent, "/events", machine=machine)
-    }
-    for change in visit.items(MarkedFinding, "/findings", machine=machine, kind="change", limit=20):
-        if change.since:
-            moments.setdefault(change.since, f"change of {words.signed(change.effect)}")
-    usual = next(iter(moments), max(one.last for one in own) - timedelta(days=7))
-    at = read_time(visit.one("at") or time_text(usual))
-    options = [
-        (f"{words.day(t)}: {words.shortened(why, 50)}", time_text(t)) for t, why in moments.items()
+    machine, benchmark = own[0].machine, visit.one("benchmark")
+    known = windows.moments(visit, machine, benchmark)
+    given = {name: read_moment(visit.one(name), visit.now) for name in ("at", *_WINDOWS)}
+    usual = known[0].time if known else max(one.last for one in own) - timedelta(days=7)
+    at = given["at"] or given["since"] or given["against_until"] or usual
+    # Once someone has set the windows, an empty field is an open end.
+    times = [
+        given["against_since"],
+        given["against_until"] or at,
+        given["since"] or at,
+        given["until"],
     ]
+    if not any(given[name] for name in _WINDOWS):
+        before, after = windows.around(visit, machine, benchmark, at, known)
+        times = [before.since, before.until, after.since, after.until]
+    query = dict(zip(_WINDOWS, map(filters.bound, times), strict=True))
+    names = {one.time: one.what for one in reversed(known)}
+    options = [
+        (f"{words.day(time)}: {words.shortened(names[time], 50)}", time_text(time))
+        for time in sorted(names, reverse=True)
+    ]
+    titles = ("Before: from (UTC)", "until", "After: from", "until")
     menus = [
-        controls.parameter(visit, "Event", "at", options, time_text(at), width=240)
+        controls.parameter(visit, "Event", "at", options, time_text(at), drops=_WINDOWS, width=240)
         if options
         else None,
         controls.search(
-            visit.here(),
-            controls.field("Moment (UTC)", "at", f"{at:%Y-%m-%d %H:%M}", "2026-03-01 04:00", 140),
+            visit.here(by="time", **dict.fromkeys(_WINDOWS)),
+            filters.time_field("Moment (UTC)", "at", time_text(at)),
             controls.submit("Compare"),
         ),
+        controls.search(
+            visit.here(by="time", at=None),
+            *map(filters.time_field, titles, query, query.values()),
+            controls.submit("Apply"),
+        ),
     ]
-    query = {"since": at, "until": at + AROUND, "against_until": at}
-    return Sides(menus, f"{machine} after {words.day(at)}", "before", query)
+    later, earlier = (filters.period_text(query, prefix=side) for side in ("", "against_"))
+    name = f"{machine} after {words.day(times[2] or at)}"
+    return Sides(menus, name, "before", query, f"{later}, against those {earlier}")
 
 
 def _answer(sides: Sides, found: Comparison) -> Block:
@@ -124,14 +162,16 @@ def _answer(sides: Sides, found: Comparison) -> Block:
     outcomes = Counter(map(ratios.outcome, counted))
     telling = [one for one in counted if ratios.outcome(one) != "alike or unclear"]
     lead = max(
-        telling or found.ratios,
+        telling or counted,
         key=lambda one: (min(one.results, one.against_results).bit_length(), abs(one.effect)),
     )
     series = lead.series
     values = [for_people(value, series.unit) for value in (lead.value, lead.against_value)]
+    several = sum(filters.same_metric(one.series, series) for one in found.ratios) > 1
+    which = f" with {words.shortened(words.keys(series.tags), 120)}" * bool(several and series.tags)
     example = (
-        f"{series.benchmark} {series.metric} is {values[0]} against {values[1]}, "
-        f"a ratio of {words.times(lead.ratio)}."
+        f"{series.benchmark} {series.metric}{which} is {values[0]} against {values[1]}, "
+        f"a ratio of {words.times(lead.ratio)}: {ratios.outcome(lead)}."
     )
     total = f"{len(counted)} {noun}"
     sentence = (
@@ -146,7 +186,8 @@ def _answer(sides: Sides, found: Comparison) -> Block:
         example += (
             f" In {words.count(unlike, 'comparison')} the tags differ, so it is only a guide."
         )
-    return blocks.answer(sentence, example.strip(), "info", blocks.origin_badge(series.origin))
+    detail = f"{example} Medians of the results {sides.basis}.".strip()
+    return blocks.answer(sentence, detail, "info", blocks.origin_badge(series.origin))
 
 
 def _row(ratio: Ratio) -> list[Block]:
@@ -162,8 +203,13 @@ def _row(ratio: Ratio) -> list[Block]:
             blocks.badge("tags differ", "warn") if ratio.unlike else None,
             html.Small(words.shortened(tags, 300)),
         ],
-        for_people(ratio.value, series.unit),
-        for_people(ratio.against_value, series.unit),
+        *(
+            [for_people(value, series.unit), html.Small(words.count(results, "result"))]
+            for value, results in (
+                (ratio.value, ratio.results),
+                (ratio.against_value, ratio.against_results),
+            )
+        ),
         words.times(ratio.ratio),
         ratios.interval(ratio),
         blocks.badge(outcome, tones.get(outcome, "plain")),
@@ -180,9 +226,11 @@ def _tables(visit: Visit, sides: Sides, found: Comparison) -> list[Block]:
         for text, place in steps.items()
         if 0 <= place < len(found.ratios)
     ]
-    about = "Medians of the latest results; each metric's fullest series comes first."
-    if found.pairs > len(found.ratios):
-        about += f" Choose a benchmark to see all {found.pairs:,}."
+    about = "Each metric's main series comes first."
+    if found.undefined:
+        about += f" {found.undefined:,} with a median of 0 or less have no ratio."
+    if unread := found.pairs - len(found.ratios) - found.undefined:
+        about += f" Choose a benchmark or a shorter period to see {unread:,} more."
     headings = ["Series", sides.name, sides.against, "Ratio", "95% interval", "Verdict"]
     context = [[one.key, one.value or "–", one.against_value or "–"] for one in found.context[:20]]
     return [
@@ -201,13 +249,28 @@ def _tables(visit: Visit, sides: Sides, found: Comparison) -> list[Block]:
     ]
 
 
+def _report_button(visit: Visit, machine: str, way: str, sides: Sides | None) -> Block:
+    """The report holds the comparison that is on the screen, and covers its period."""
+    if sides is None:
+        return filters.report_button(visit, machine)
+    query = sides.query
+    given = {name: query[name] for name in query if way == "time" or name not in _WINDOWS[:2]}
+    address = visit.to("", by=way, benchmark=visit.one("benchmark"), **given)
+    period = {} if way == "time" else {name: query[name] for name in ("since", "until")}
+    compared = address.partition("?")[2]
+    return filters.report_button(
+        visit, machine, against=query.get("against"), compare=compared, **period
+    )
+
+
 def draw(visit: Visit) -> list[Block]:
     every = visit.items(Metric, "/benchmarks")
     machine = visit.one("machine") or (every[0].machine if every else None)
     own = [one for one in every if one.machine == machine]
     if not machine or not own:
         return [filters.nothing_yet(visit)]
-    way = visit.one("by") or ("time" if visit.one("at") else "tag" if visit.one("tag") else "")
+    implied = {"at": "time", "against_until": "time", "against": "machine", "tag": "tag"}
+    way = visit.one("by") or next((implied[name] for name in implied if visit.one(name)), "")
     sides = _machines(visit, every, machine) if way in ("", "machine") else None
     if sides:
         way = "machine"
@@ -219,9 +282,9 @@ def draw(visit: Visit) -> list[Block]:
     bar = controls.bar(
         controls.parameter(visit, "Compare", "by", _WAYS, way, drops=_OF_A_WAY, width=160),
         filters.machine_menu(visit, every, machine, drops=_OF_A_WAY),
-        *(sides.controls if sides else []),
         controls.parameter(visit, "Benchmark", "benchmark", benchmarks, drops=("from",), width=140),
-        filters.report_button(visit, machine, sides.query.get("against") if sides else None),
+        *(sides.controls if sides else []),
+        _report_button(visit, machine, way, sides),
     )
     if sides is None:
         lack = (
@@ -233,7 +296,10 @@ def draw(visit: Visit) -> list[Block]:
     wanted = {"machine": machine, "benchmark": visit.one("benchmark"), **sides.query}
     found = visit.fetch(Comparison, "/statistics/comparison", **wanted)
     if not found.ratios:
-        advice = "Both sides need results of the same benchmark and metric. Choose other sides."
+        advice = (
+            "Both sides need results of the same benchmark and metric, with a median above 0, "
+            f"among the results {sides.basis}."
+        )
         return [bar, blocks.empty(f"{sides.name} and {sides.against} share no series", advice)]
     about = "With 95% intervals. A hollow dot compares series whose tags differ."
     if len(found.ratios) > ratios.MOST_ROWS:

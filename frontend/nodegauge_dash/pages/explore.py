@@ -14,15 +14,18 @@ from nodegauge_dash.visit import Visit
 
 MOST_CURVES = 12
 MOST_TIMELINES = 6
+LONGEST_NAME = 80
 TIME = "time"
 _OF_THE_FIGURE = ("x", "split", "view", "tag")
 # These name a run rather than describe it.
 _NO_AXES = frozenset({"job", "boot_id", "origin", "source", "peer"})
 
+Bounds = dict[str, str | None]
+
 
 def _names(shown: Sequence[Curve | Series]) -> list[str]:
     several = len({one.machine for one in shown}) > 1
-    return [
+    names = [
         ", ".join(
             filter(
                 None,
@@ -34,6 +37,7 @@ def _names(shown: Sequence[Curve | Series]) -> list[str]:
         )
         for one, tags in zip(shown, filters.telling_tags([one.tags for one in shown]), strict=True)
     ]
+    return words.apart(names, LONGEST_NAME)
 
 
 def _about(shown: Sequence[Curve | Series], total: int, legend: str) -> str:
@@ -50,9 +54,18 @@ def _about(shown: Sequence[Curve | Series], total: int, legend: str) -> str:
     )
 
 
+def _with(one: Curve | Series) -> str:
+    return f"With {words.keys(one.tags)}. " if one.tags else ""
+
+
+def _period(visit: Visit, series: Sequence[Series]) -> Bounds:
+    dates = [one.last for one in series if one.origin != "published"]
+    return filters.period(visit, max(dates, default=visit.now))
+
+
 def _over_time(visit: Visit, series: Sequence[Series], log: bool | None) -> list[Block]:
     ids = [one.id for one in series[:MOST_TIMELINES]]
-    period = filters.period(visit, max(one.last for one in series[:MOST_TIMELINES]))
+    period = _period(visit, series)
     found = visit.items(Timeline, "/statistics/timelines", series=ids, **period)
     if not found:
         return [filters.nothing_matches(visit)]
@@ -67,7 +80,7 @@ def _over_time(visit: Visit, series: Sequence[Series], log: bool | None) -> list
     return [
         blocks.answer(
             f"On {shown[0].machine}, {name} {course}.",
-            words.keys(shown[0].tags),
+            f"{_with(shown[0])}Medians of the results {filters.period_text(period, shown)}.",
             "info",
             blocks.origin_badge(shown[0].origin),
         ),
@@ -83,8 +96,52 @@ def _over_time(visit: Visit, series: Sequence[Series], log: bool | None) -> list
     ]
 
 
+def _basis(shown: Sequence[Curve], series: Sequence[Series], x: str, period: Bounds) -> str:
+    """Which results the points stand for, and which they do not."""
+    machines = {curve.machine for curve in shown}
+    covered = filters.period_text(period, [one for one in series if one.machine in machines])
+    text = f"Medians of the results {covered}."
+    if any(point.span for curve in shown for point in curve.points):
+        text += f" Each point is a class of {x} with about as many results as the others."
+    if not all(curve.exact for curve in shown):
+        text += " Of large series, a sample of the whole period is used."
+    if left_out := max(curve.left_out for curve in shown):
+        text += f" Left out for a missing or rare value: {words.count(left_out, 'result')} or more."
+    return text
+
+
+def _map(visit: Visit, grids: Sequence[list[Curve]], x: str, y: str, basis: str) -> list[Block]:
+    grid, lead = grids[0], grids[0][0]
+    name, every = f"{lead.benchmark} {lead.metric}", [presets.fixed_tags(one, y) for one in grids]
+    telling = words.keys(filters.telling_tags(every)[0])
+    said = f"On {lead.machine}{f' with {telling}' if telling else ''}, {name}"
+    rows = [
+        [
+            blocks.link(
+                ", ".join(filter(None, [one[0].machine, words.keys(tags)])),
+                visit.here(machine=one[0].machine, tag=[f"{k}={v}" for k, v in tags.items()]),
+            ),
+            presets.grid_conclusion(one, x, y),
+        ]
+        for one, tags in zip(grids[:MOST_CURVES], every, strict=False)
+    ]
+    title = f"{name} by {x.replace('_', ' ')} and {y.replace('_', ' ')}"
+    others = f" Of {len(grids):,} maps, this one has the best cell." if grids[1:] else ""
+    return [
+        blocks.answer(
+            f"{said} {presets.grid_conclusion(grid, x, y)}.",
+            basis + others,
+            "info",
+            blocks.origin_badge(lead.origin),
+        ),
+        blocks.chart(visit, "explore", title, curves.grid(grid, x, y), about=_about(grid, 0, "")),
+        blocks.card("Map by map", blocks.table(["Map", name], rows)) if grids[1:] else None,
+    ]
+
+
 def _against(visit: Visit, series: Sequence[Series], x: str, log: bool | None) -> list[Block]:
     first, split, view = series[0], visit.one("split"), visit.one("view")
+    period = _period(visit, series)
     found = visit.items(
         Curve,
         "/statistics/curves",
@@ -94,39 +151,38 @@ def _against(visit: Visit, series: Sequence[Series], x: str, log: bool | None) -
         benchmark=first.benchmark,
         metric=first.metric,
         tag=visit.many("tag"),
-        **filters.period(visit, max(one.last for one in series)),
+        **period,
     )
     found = [curve for curve in found if curve.unit == first.unit]
     found = curves.per_watt(found) if view == "per-watt" else found
-    grid = presets.one_grid(found, split) if view == "map" and split and split != x else []
+    if view == "map" and split and split != x and (grids := presets.grids(found, split)):
+        return _map(visit, grids, x, split, _basis(grids[0], series, x, period))
     # A curve of one point is a series that the sweep passed by.
-    shown = grid or ([curve for curve in found if len(curve.points) > 1] or found)[:MOST_CURVES]
+    shown = ([curve for curve in found if len(curve.points) > 1] or found)[:MOST_CURVES]
     if not shown:
         return [filters.nothing_matches(visit)]
     shown.sort(key=lambda curve: curve.origin == "published")
-    lead, across = shown[0], x.replace("_", " ")
+    lead, names = shown[0], _names(shown)
     name = f"{lead.benchmark} {lead.metric}"
-    if grid and split:
-        said, drawn = presets.grid_conclusion(grid, x, split), curves.grid(grid, x, split)
-        title = f"{name} by {across} and {split.replace('_', ' ')}"
-        about, detail = _about(grid, 0, f"Medians of {lead.machine}."), None
-    else:
-        said, drawn = presets.conclusion(lead, x), curves.lines(shown, _names(shown), x, split, log)
-        title, detail = f"{name} against {across}", words.keys(lead.tags)
-        legend = "Medians, with bars from the lowest to the highest result."
-        if any(curve.fit or curve.points[0].ideal for curve in shown):
-            legend += f" Dotted: the {'fit' if lead.fit else 'ideal'}."
-        about = _about(shown, len(found), legend)
-    rows = [
-        [label, presets.conclusion(c, x)] for label, c in zip(_names(shown), shown, strict=True)
-    ]
-    origin = blocks.origin_badge(lead.origin)
+    legend = "Medians, with bars from the lowest to the highest result."
+    if any(curve.fit or curve.points[0].ideal for curve in shown):
+        legend += f" Dotted: the {'fit' if lead.fit else 'ideal'}."
+    rows = [[label, presets.conclusion(c, x)] for label, c in zip(names, shown, strict=True)]
     return [
-        blocks.answer(f"On {lead.machine}, {name} {said}.", detail, "info", origin),
-        blocks.chart(visit, "explore", title, drawn, about=about),
-        blocks.card("Curve by curve", blocks.table(["Curve", name], rows))
-        if len(shown) > 1 and not grid
-        else None,
+        blocks.answer(
+            f"On {lead.machine}, {name} {presets.conclusion(lead, x)}.",
+            _with(lead) + _basis(shown, series, x, period),
+            "info",
+            blocks.origin_badge(lead.origin),
+        ),
+        blocks.chart(
+            visit,
+            "explore",
+            f"{name} against {x.replace('_', ' ')}",
+            curves.lines(shown, names, x, split, log),
+            about=_about(shown, len(found), legend),
+        ),
+        blocks.card("Curve by curve", blocks.table(["Curve", name], rows)) if shown[1:] else None,
     ]
 
 

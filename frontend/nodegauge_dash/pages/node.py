@@ -4,21 +4,18 @@ from collections.abc import Mapping, Sequence
 
 from dash import html
 
-from nodegauge.model.catalogue import PART_KEYS, Node, Run, Series
-from nodegauge.model.finding import Exclusion, MarkedFinding
-from nodegauge.model.state import LASTING_KEYS
+from nodegauge.model.catalogue import Node, Run, Series
+from nodegauge.model.finding import MarkedFinding
+from nodegauge.model.hostlist import natural_order
 from nodegauge.model.statistics import History, Reading, Timeline
-from nodegauge.model.times import time_text
 from nodegauge.model.units import for_people
 from nodegauge.model.verdict import Verdict
-from nodegauge_dash import blocks, controls, diagnoses, evidence, filters, judgements, words
+from nodegauge_dash import blocks, controls, diagnoses, evidence, filters, judgements, runs, words
 from nodegauge_dash.figures import timelines
-from nodegauge_dash.figures.curves import key_text
 from nodegauge_dash.page import Block, Page
 from nodegauge_dash.pages.findings import exclude
 from nodegauge_dash.visit import API, Visit
 
-RUNS_PER_PAGE = 10
 MOST_READINGS = 12
 
 
@@ -82,25 +79,42 @@ def answer(
 
 
 def latest_results(visit: Visit, node: str, readings: Sequence[Reading]) -> Block:
-    shown = sorted(readings, key=lambda one: (one.series.better == "neither", one.deviation))
+    ranked = sorted(readings, key=lambda one: (one.series.better == "neither", one.deviation))
+    shown = ranked[:MOST_READINGS]
+    names = [f"{one.series.benchmark} {one.series.metric}" for one in shown]
+    tags = words.apart(words.telling_first([one.series.tags for one in shown], names), 120)
     rows = [
         [
-            [
-                blocks.link(f"{s.benchmark} {s.metric}", _address(visit, s, node)),
-                html.Small(words.shortened(words.keys(s.tags), 120)),
-            ],
-            for_people(one.value, s.unit),
-            for_people(one.fleet, s.unit) if s.nodes > 1 else "–",
-            words.signed(one.deviation) if s.nodes > 1 else "–",
+            [blocks.link(name, _address(visit, s, node)), html.Small(text)],
+            [for_people(one.value, s.unit), html.Small(one.part)],
+            [for_people(one.fleet, s.unit), html.Small(words.count(one.nodes, "node"))]
+            if one.nodes > 1
+            else "–",
+            words.signed(one.deviation) if one.nodes > 1 else "–",
+            words.day(one.time),
         ]
-        for one in shown[:MOST_READINGS]
+        for one, name, text in zip(shown, names, tags, strict=True)
         for s in [one.series]
     ]
-    about = "The worst first; a negative difference is worse"
-    if len(shown) > MOST_READINGS:
-        about += f". {len(shown) - MOST_READINGS} better ones are not shown"
-    table = blocks.table(["Series", "Node", "Fleet", "Difference"], rows, numbers=(1, 2, 3))
+    about = "The worst first; negative is worse. Fleet is the median of the nodes' latest by then."
+    if any(one.part for one in shown):
+        about += " Each node stands as its worst part."
+    if len(ranked) > len(shown):
+        about += f" {len(ranked) - len(shown)} better ones are not shown."
+    headings = ["Series", "Node", "Fleet", "Difference", "Measured"]
+    table = blocks.table(headings, rows, numbers=(1, 2, 3, 4))
     return blocks.card("Latest results", table, about=about, width=7)
+
+
+def _findings(
+    visit: Visit, machine: str, node: str, verdicts: Sequence[Verdict]
+) -> list[MarkedFinding]:
+    """Its own, and before them the one that its verdict cites though it names no node."""
+    own = visit.items(MarkedFinding, "/findings", machine=machine, node=node, limit=20)
+    if not verdicts or verdicts[0].verdict != "watch":
+        return own
+    every = visit.items(MarkedFinding, "/findings", machine=machine, open=True, limit=200)
+    return [one for one in every if not one.nodes and one.summary == verdicts[0].reason] + own
 
 
 def draw(visit: Visit) -> list[Block]:
@@ -113,10 +127,10 @@ def draw(visit: Visit) -> list[Block]:
     )
     picker = [
         filters.machine_menu(
-            visit, machines, machine, drops=(*filters.OF_METRIC, "node", "cursor")
+            visit, machines, machine, drops=(*filters.OF_METRIC, "node", "before")
         ),
         controls.search(
-            visit.here(machine=machine, cursor=None),
+            visit.here(machine=machine, before=None),
             controls.field("Node", "node", node, "its whole name", 140),
             controls.submit("Show"),
         ),
@@ -128,17 +142,22 @@ def draw(visit: Visit) -> list[Block]:
         said = answer(visit, verdicts[0], None, []) if verdicts else None
         return [controls.bar(*picker), said, blocks.empty(title, advice)]
 
-    findings = visit.items(MarkedFinding, "/findings", machine=machine, node=node, limit=20)
-    shared = []  # a switch's finding, or the whole machine's, names no node
-    if verdicts and verdicts[0].verdict == "watch":
-        every = visit.items(MarkedFinding, "/findings", machine=machine, open=True, limit=200)
-        shared = [one for one in every if not one.nodes and one.summary == verdicts[0].reason]
+    findings = _findings(visit, machine, node, verdicts)
     series = _series(visit, readings, findings)
-    options = sorted(
-        (f"{s.benchmark} {s.metric} {words.keys(s.tags)}".strip(), _address(visit, s, node))
-        for s in (reading.series for reading in readings)
-    )
+    every = sorted((one.series for one in readings), key=lambda s: (s.benchmark, s.metric))
+    names = [f"{one.benchmark} {one.metric}" for one in every]
+    options = [
+        (f"{name} {tags}".strip(), _address(visit, one, node))
+        for one, name, tags in zip(
+            every, names, words.telling_first([one.tags for one in every], names), strict=True
+        )
+    ]
+    options.sort(key=lambda option: natural_order(option[0]))
     period = filters.period(visit, series.last)
+    if any(period.values()):
+        readings = visit.items(
+            Reading, "/statistics/readings", machine=machine, node=node, **period
+        )
     wanted = {"series": series.id, **period}
     fleet = visit.items(Timeline, "/statistics/timelines", **wanted)
     own = visit.items(History, "/statistics/histories", node=node, **wanted)
@@ -151,12 +170,11 @@ def draw(visit: Visit) -> list[Block]:
             "history",
             f"{node} against the fleet: {series.benchmark} {series.metric}",
             evidence.with_sensors(visit, drawn, {node: own[0]}, **period),
-            about=words.keys(series.tags),
+            about=f"Results {filters.period_text(period, [series])}"
+            + (f", with {words.keys(series.tags)}." if series.tags else "."),
         )
     listed = (
-        judgements.listed(visit, shared + findings)
-        if shared + findings
-        else blocks.note("None, now or earlier.")
+        judgements.listed(visit, findings) if findings else blocks.note("None, now or earlier.")
     )
     return [
         controls.bar(
@@ -165,47 +183,15 @@ def draw(visit: Visit) -> list[Block]:
             filters.period_menu(visit),
             diagnoses.ticket_button(visit, machine, node),
         ),
-        answer(visit, verdicts[0], series.origin, findings + shared) if verdicts else None,
+        answer(visit, verdicts[0], series.origin, findings) if verdicts else None,
         history,
         diagnoses.against_class(
             node,
             [one for one in findings if one.nodes == [node] and not one.until],
             verdicts[0].differences if verdicts else [],
         ),
-        latest_results(visit, node, readings),
+        latest_results(visit, node, readings) if readings else None,
         blocks.card("Findings", listed, width=5),
-    ]
-
-
-def _run_row(visit: Visit, run: Run, node: str, exclusion: Exclusion | None) -> list[Block]:
-    keys = ("job", "uptime", *PART_KEYS, "peer", "busy")
-    passing = [f"{key} {key_text(key, run.context[key])}" for key in keys if key in run.context]
-    told = (*keys, *LASTING_KEYS, "origin")
-    lasting = words.keys({k: v for k, v in run.context.items() if k not in told})
-    change = None
-    if visit.operates and exclusion:
-        change = controls.action("restore", controls.submit("Restore"), id=exclusion.id)
-    elif visit.operates and run.node == node:
-        named = {"machine": run.machine, "node": node, "time": time_text(run.time)}
-        change = controls.action("exclude", controls.submit("Exclude"), **named)
-    return [
-        [
-            html.Span(words.moment(run.time), className="whole"),
-            html.Small((exclusion.reason or "excluded") if exclusion else None),
-        ],
-        [
-            " · ".join(
-                passing
-                + ([] if run.node == node else [f"with {words.shortened(run.node or '', 60)}"])
-            ),
-            html.Small(words.shortened(lasting, 300)),
-        ],
-        html.A(
-            f"upload {run.upload}",
-            href=visit.to(f"{API}/uploads/{run.upload}/content"),
-            className="whole",
-        ),
-        change,
     ]
 
 
@@ -213,26 +199,14 @@ def details(visit: Visit) -> list[Block]:
     if not (which := _which(visit)):
         return []
     machine, node = which
-    wanted = {"machine": machine, "node": node, "cursor": visit.one("cursor")}
-    page = visit.client.get(f"{API}/runs", limit=RUNS_PER_PAGE, **wanted)
-    if not page["items"]:
-        return []
-    excluded = {(e.node, e.time): e for e in visit.every(Exclusion, "/exclusions", machine=machine)}
-    rows = [
-        _run_row(visit, run, node, excluded.get((run.node, run.time)))
-        for run in visit.read(Run, page["items"])
-    ]
-    steps = {"Newest": None} if visit.one("cursor") else {}
-    steps |= {"Older": page["next"]} if page["next"] else {}
-    more = [
-        blocks.link(text, visit.here(machine=machine, node=node, cursor=cursor), scroll=False)
-        for text, cursor in steps.items()
-    ]
-    table = blocks.table(["Time", "Context", "Raw file", "In the analysis"], rows)
     verdicts = visit.items(Verdict, "/verdicts", machine=machine, node=node)
+    readings = visit.items(Reading, "/statistics/readings", machine=machine, node=node)
+    series = readings and _series(visit, readings, _findings(visit, machine, node, verdicts))
+    if not (listed := runs.card(visit, machine, node, series or None)):
+        return []
     return [
         diagnoses.state(visit, machine, node, verdicts[0].differences if verdicts else []),
-        blocks.card("Runs", table, about="The newest first", tools=more),
+        listed,
     ]
 
 

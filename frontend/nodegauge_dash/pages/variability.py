@@ -13,7 +13,7 @@ from nodegauge.model.units import for_people
 from nodegauge_dash import blocks, controls, filters, words
 from nodegauge_dash.figures import distributions, ratios
 from nodegauge_dash.page import Block, Page
-from nodegauge_dash.visit import Visit
+from nodegauge_dash.visit import Parameter, Visit
 
 MOST_ROWS = 32
 MOST_SPREADS = 6
@@ -105,23 +105,12 @@ def _best_published(found: Sequence[Distribution]) -> list[Distribution]:
 
 
 def _labels(series: Sequence[Series]) -> list[str]:
-    """A label has little room, so the tags that tell a machine's own rows apart come first."""
     telling = filters.telling_tags([one.tags for one in series])
-    for place, one in enumerate(series):
-        common = filters.shared_tags([s.tags for s in series if s.machine == one.machine])
-        telling[place] = dict(
-            sorted(
-                telling[place].items(),
-                key=lambda tag: (tag[0] in common, tag[0] != "memory_mode", tag),
-            )
-        )
-    return [
-        distributions.two_lines(s.machine, t, s.origin)
-        for s, t in zip(series, telling, strict=True)
-    ]
+    names, origins = [one.machine for one in series], [one.origin for one in series]
+    return distributions.row_labels(names, telling, origins)
 
 
-def _answer(found: Sequence[Distribution]) -> Block:
+def _answer(view: View, found: Sequence[Distribution]) -> Block:
     series = found[0].series
     machines = Counter(one.series.machine for one in found)
     name = f"{series.benchmark} {series.metric}"
@@ -161,6 +150,9 @@ def _answer(found: Sequence[Distribution]) -> Block:
             f"The steadiest is {steady[0][1]} (±{words.percent(steady[0][0])}), "
             f"the least steady {steady[-1][1]} (±{words.percent(steady[-1][0])})."
         )
+    if ours:
+        covered = filters.period_text(view.period, [one.series for one in ours])
+        detail += f" Medians of the results {covered}."
     return blocks.answer(sentence, detail)
 
 
@@ -182,6 +174,7 @@ def draw(visit: Visit) -> list[Block]:
     )
     if not found:
         return [bar, filters.nothing_matches(visit)]
+    silent = len(ids) - len(found)
     found = _best_published(sorted(found, key=lambda one: ids.index(one.series.id)))
     series = [one.series for one in found]
     drawn = distributions.side_by_side(
@@ -191,17 +184,21 @@ def draw(visit: Visit) -> list[Block]:
         relative=visit.one("scale") == "relative",
     )
     shared = words.keys(filters.shared_tags([one.tags for one in series]))
-    hidden = len(filters.with_tags(visit, view.series)) - len(found)
-    more = f"{hidden:,} of its series are left out; filter by machine or tag to see them."
+    hidden = len(filters.with_tags(visit, view.series)) - len(found) - silent
+    notes = {
+        f"Not measured in this period: {silent:,} series.": silent,
+        f"Left out for room: {hidden:,} series; filter by machine or tag.": hidden,
+    }
+    more = " ".join(text for text, count in notes.items() if count)
     return [
         bar,
-        _answer(found),
+        _answer(view, found),
         blocks.chart(
             visit,
             "distributions",
             f"{series[0].benchmark} {series[0].metric}, side by side",
             drawn,
-            blocks.note(more) if hidden else None,
+            blocks.note(more) if more else None,
             about="A row per machine and set of tags: its median, middle half and outliers."
             + (f" All have {words.shortened(shared, 200)}." if shared else ""),
             tools=[
@@ -228,8 +225,13 @@ def spreads(visit: Visit, view: View) -> Block:
         "spread",
         title,
         distributions.sources(found, _labels([one.series for one in found])),
-        about="Lasting differences between nodes, between boots of a node, between days, and "
-        "between runs. What the results cannot tell apart counts as run.",
+        blocks.note(f"Of {words.listing(sampled)}, a sample of the whole period is used.")
+        if (sampled := sorted({one.series.machine for one in found if not one.exact}))
+        else None,
+        about="Differences between nodes, between a node's sockets or devices (part), between "
+        "its boots, between days, and between runs; what cannot be told apart counts as run. "
+        "Here ± is a standard deviation, with the outliers in it. Results "
+        f"{filters.period_text(view.period, [one.series for one in found])}.",
     )
 
 
@@ -241,7 +243,35 @@ def _ratio_cell(ratio: Ratio | None) -> Block:
     mark = {"info": "▲ ", "bad": "▼ "}.get(tone, "")
     both = " over ".join(words.keys(one.tags) or "no tags" for one in (ratio.series, ratio.against))
     text = f"{mark}{'≈' if ratio.unlike else ''}{words.times(ratio.ratio)}"
-    return html.Span(blocks.badge(text, tone), title=words.shortened(both, 400))
+    values = (for_people(value, ratio.series.unit) for value in (ratio.value, ratio.against_value))
+    return html.Span(
+        [blocks.badge(text, tone), html.Small(" over ".join(values))],
+        title=words.shortened(both, 400),
+    )
+
+
+def _charted(visit: Visit, view: View) -> list[Series]:
+    """The rows of the first chart, were they all measured in the period."""
+    ids = [one.id for one in view.rows if one.origin == "published"]
+    if not ids or len({one.machine for one in view.rows}) == 1:
+        return view.rows
+    best = _best_published(visit.items(Distribution, "/statistics/distributions", series=ids))
+    return [one for one in view.rows if one.id not in ids] + [one.series for one in best]
+
+
+def _over(
+    visit: Visit, view: View, charted: Sequence[Series], machine: str, baseline: str
+) -> list[Ratio]:
+    """A ratio for each metric. That of the chart is one of the chart's own rows over another."""
+    selection = filters.on_both_sides({"tag": visit.many("tag"), **view.period})
+    wanted = {"machine": machine, "against": baseline, "per": "metric", **selection}
+    found = visit.fetch(Comparison, "/statistics/comparison", **wanted).ratios
+    if not {machine, baseline} <= {one.machine for one in charted}:
+        return found
+    ids = [one.id for one in charted]
+    return visit.fetch(Comparison, "/statistics/comparison", series=ids, **wanted).ratios + [
+        ratio for ratio in found if not filters.same_metric(ratio.series, charted[0])
+    ]
 
 
 def _ratios(visit: Visit, view: View) -> Block:
@@ -258,19 +288,21 @@ def _ratios(visit: Visit, view: View) -> Block:
         shared.keys() - {baseline}, key=lambda m: (origins[m] == "published", -shared[m], m)
     )
     cells: dict[tuple[str, str], dict[str, Ratio]] = {}
+    charted, chosen = _charted(visit, view), (view.rows[0].benchmark, view.rows[0].metric)
     for machine in others[:MOST_COLUMNS]:
-        wanted = {"machine": machine, "against": baseline, "per": "metric"}
-        for ratio in visit.fetch(Comparison, "/statistics/comparison", **wanted).ratios:
+        for ratio in _over(visit, view, charted, machine, baseline):
             cells.setdefault((ratio.series.benchmark, ratio.series.metric), {})[machine] = ratio
     columns = [machine for machine in others if any(machine in row for row in cells.values())]
-    names = sorted(cells, key=lambda name: (-len(cells[name]), len(name[1]), name))
+    names = sorted(cells, key=lambda name: (name != chosen, -len(cells[name]), len(name[1]), name))
     # Each benchmark gets a row before any gets a second.
     turn = {name: [n for n in names if n[0] == name[0]].index(name) for name in names}
     names = [
         name for name in names if name in sorted(names, key=turn.__getitem__)[:MOST_RATIO_ROWS]
     ]
+    whole: dict[str, Parameter] = {"against": baseline, "tag": visit.many("tag"), **view.period}
+    tagged = f" with {words.keys(tags)}" if (tags := filters.wanted_tags(visit)) else ""
     headings = [
-        [blocks.link(m, visit.to("/compare", machine=m, against=baseline)), html.Small(origins[m])]
+        [blocks.link(m, visit.to("/compare", machine=m, **whole)), html.Small(origins[m])]
         for m in columns
     ]
     rows = [[" ".join(name), *(_ratio_cell(cells[name].get(m)) for m in columns)] for name in names]
@@ -281,9 +313,10 @@ def _ratios(visit: Visit, view: View) -> Block:
         f"Every machine over {filters.marked(baseline, origins.get(baseline))}",
         blocks.table(["Benchmark", *headings], rows, numbers=range(1, len(columns) + 1))
         if rows
-        else blocks.note("No other machine has run any of its benchmarks."),
-        about="Ratios of the latest medians: ▲ better, ▼ worse, ≈ the nearest series, whose tags "
-        "differ. A machine's name leads to the whole comparison.",
+        else blocks.note("No other machine has any of its benchmarks in this selection."),
+        about=f"Ratios of the medians of results {filters.period_text(view.period)}{tagged}: "
+        "▲ better, ▼ worse, ≈ the nearest series, whose tags differ. Of each metric its main "
+        "series; a machine's name leads to all.",
         tools=menu,
     )
 

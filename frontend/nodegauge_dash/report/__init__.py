@@ -2,7 +2,8 @@
 
 from nodegauge.client import Client
 from nodegauge.model.errors import Refused, quoted
-from nodegauge.model.times import read_time
+from nodegauge.model.selection import Period
+from nodegauge.model.times import read_moment
 from nodegauge_dash import filters, words
 from nodegauge_dash.report.paper import write_paper
 from nodegauge_dash.report.sections import sections
@@ -10,10 +11,18 @@ from nodegauge_dash.visit import Visit
 
 
 def write_report(
-    client: Client, machine: str, against: str | None = None, since: str | None = None
+    client: Client,
+    machine: str,
+    against: str | None = None,
+    since: str | None = None,
+    until: str | None = None,
+    compare: str | None = None,
 ) -> str:
-    """The file's text. With `since`, it covers the results and findings from then on."""
-    start = read_time(since) if since else None
+    """The file's text. It covers the results and findings from `since` and before `until`.
+
+    `compare` is the query of a comparison on the page Compare, to be shown as it is there.
+    """
+    period = Period(read_moment(since), read_moment(until))
     machines = {one.name: one for one in filters.machines(Visit(client))}
     for name in filter(None, [machine or '""', against]):
         if name not in machines:
@@ -24,8 +33,8 @@ def write_report(
     return write_paper(
         "report.html",
         f"Evaluation of {machine}",
-        sections(client, machines[machine], against, since or None),
+        sections(client, machines[machine], against, period, compare),
         machine=machines[machine],
         against=machines.get(against or ""),
-        since=start and words.moment(start),
+        period=words.period(period.since, period.until),
     )

@@ -1,6 +1,7 @@
 """What a report holds, in the order of a machine evaluation."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from urllib.parse import urlencode
 
 from dash import html
@@ -9,10 +10,12 @@ from nodegauge.client import Client
 from nodegauge.model import hostlist
 from nodegauge.model.catalogue import Machine, Metric, Series
 from nodegauge.model.finding import Assessment, MarkedFinding
+from nodegauge.model.prominence import main_ones
+from nodegauge.model.selection import Period
 from nodegauge.model.statistics import Distribution, Ranking
-from nodegauge.model.times import read_time
+from nodegauge.model.times import LATEST, read_moment, time_text
 from nodegauge.model.units import for_people
-from nodegauge_dash import blocks, evidence, judgements, presets, words
+from nodegauge_dash import blocks, evidence, filters, judgements, presets, words
 from nodegauge_dash.figures import distributions, nodes
 from nodegauge_dash.page import Block, all_pages
 from nodegauge_dash.pages import cache_mode, contention, overview, variability
@@ -25,12 +28,23 @@ MOST_FINDINGS = 200
 MOST_PROOFS = 6
 
 
-def _main_series(visit: Visit, machine: str) -> list[Series]:
-    """The fullest series of each metric, then whatever else covers the fleet."""
-    series = visit.items(Series, "/series", machine=machine, limit=5000)
-    first = {(one.benchmark, one.metric): one.id for one in reversed(series)}
-    kept = [one for one in series if one.id in first.values() or one.nodes > 3 or one.results > 50]
-    return sorted(kept, key=lambda one: (one.id not in first.values(), -one.nodes))[:MOST_SERIES]
+def _main_series(visit: Visit, machine: str) -> tuple[list[Series], int]:
+    """That of each metric, then those of its other settings; and how many the machine has."""
+    since, until = (read_moment(visit.one(name)) for name in ("since", "until"))
+    series = [
+        one
+        for one in visit.every(Series, "/series", machine=machine)
+        if one.origin == "published"
+        or ((since or one.last) <= one.last and one.first < (until or LATEST))
+    ]
+    firsts = {one.id for one in main_ones(series)}
+    kept = {one.id: one for one in main_ones(series) + main_ones(series, of_each_setting=True)}
+    order = sorted(kept.values(), key=lambda one: (one.id not in firsts, -one.nodes))
+    return order[:MOST_SERIES], len(series)
+
+
+def _period(visit: Visit) -> dict[str, str | None]:
+    return {name: visit.one(name) for name in ("since", "until")}
 
 
 def _named(series: Series) -> Block:
@@ -38,13 +52,9 @@ def _named(series: Series) -> Block:
     return [f"{series.benchmark} {series.metric}", html.Small(detail)]
 
 
-def _results(visit: Visit, series: Sequence[Series]) -> list[Block]:
-    found = visit.items(
-        Distribution,
-        "/statistics/distributions",
-        series=[s.id for s in series],
-        since=visit.one("since"),
-    )
+def _results(visit: Visit, series: Sequence[Series], total: int) -> list[Block]:
+    wanted = {"series": [one.id for one in series], **_period(visit)}
+    found = visit.items(Distribution, "/statistics/distributions", **wanted) if series else []
     if not found:
         return [blocks.note("There are none in this period.")]
     found.sort(key=lambda one: (one.series.benchmark, one.series.metric))
@@ -62,15 +72,16 @@ def _results(visit: Visit, series: Sequence[Series]) -> list[Block]:
         for one in found
     ]
     headings = ["Series", "Results", "Nodes", "Lowest", "Median", "Highest", "Spread"]
-    first, since = min(one.first for one in series), visit.one("since")
-    start = words.day(max(first, read_time(since)) if since else first)
-    span = f"From {start} to {words.day(max(one.last for one in series))}"
+    span = f"Results {filters.period_text(_period(visit), series)}."
+    if total > len(found):
+        span += (
+            f" {len(found):,} of {total:,} series: of a sweep, the largest messages for a "
+            "bandwidth, the smallest for a latency, and the largest counts."
+        )
     cards = [blocks.card("The main series", blocks.table(headings, rows, range(1, 7)), about=span)]
     if shaped := [one for one in found if one.shares and one.series.nodes > 3][:10]:
-        labels = [
-            distributions.two_lines(f"{d.series.benchmark} {d.series.metric}", d.series.tags)
-            for d in shaped
-        ]
+        names = [f"{one.series.benchmark} {one.series.metric}" for one in shaped]
+        labels = distributions.row_labels(names, [one.series.tags for one in shaped])
         drawn = distributions.side_by_side(shaped, labels, [""] * len(shaped), relative=True)
         cards.append(blocks.chart(visit, "shapes", "Distributions, relative to each median", drawn))
     return cards
@@ -88,12 +99,12 @@ def _outliers(
     cards = []
     for one in of_fleet[:MOST_RANKED]:
         for ranking in visit.items(
-            Ranking, "/statistics/rankings", series=one.id, since=visit.one("since")
+            Ranking, "/statistics/rankings", series=one.id, **_period(visit)
         ):
             name = f"{one.benchmark} {one.metric}"
             rows = [
                 [
-                    level.node,
+                    [level.node, html.Small(level.part)],
                     for_people(level.value, one.unit),
                     words.signed(level.deviation),
                     words.moment(level.time),
@@ -102,8 +113,8 @@ def _outliers(
                 for level in ranking.levels[:WORST_NODES]
             ]
             about = (
-                f"The latest result of {words.count(len(ranking.levels), 'node')}; their median "
-                f"is {for_people(ranking.median, one.unit)}. {words.keys(one.tags)}"
+                f"The latest result of each of {words.count(len(ranking.levels), 'node')}; "
+                f"a difference is from the middle one of them. {words.keys(one.tags)}"
             )
             drawn = nodes.ranked([ranking], ["nodes"], "", accused, "with an open finding")
             table = blocks.table(
@@ -111,7 +122,7 @@ def _outliers(
             )
             cards += [
                 blocks.chart(visit, name, f"Every node in {name}", drawn, about=about),
-                blocks.card(f"The worst nodes in {name}", table),
+                blocks.card(f"The worst nodes in {name}", table, about=words.keys(one.tags)),
             ]
     return cards
 
@@ -151,32 +162,39 @@ def _findings(visit: Visit, findings: Sequence[MarkedFinding]) -> list[Block]:
 
 
 def sections(
-    client: Client, machine: Machine, against: str | None, since: str | None
+    client: Client, machine: Machine, against: str | None, period: Period, compare: str | None
 ) -> Iterator[tuple[str, list[Block]]]:
     """Each title with its blocks; none where the machine has no such results."""
 
+    bounds = {name: time_text(time) for name, time in asdict(period).items() if time}
+
     def at(path: str, **parameters: str | int | None) -> Visit:
-        given = {name: value for name, value in (parameters | {"since": since}).items() if value}
+        given = {name: value for name, value in (parameters | bounds).items() if value}
         return Visit(client, path, urlencode({"machine": machine.name, **given}))
 
     def page(path: str, **parameters: str | int | None) -> list[Block]:
-        visit, drawn = at(path, **parameters), all_pages()[path]
+        return shown(at(path, **parameters))
+
+    def shown(visit: Visit) -> list[Block]:
+        drawn = all_pages()[visit.path]
         content = [*drawn.draw(visit), *(drawn.details(visit) if drawn.details else [])]
         return content if visit.charts else []
 
     visit = at("/")
-    series = _main_series(visit, machine.name)
+    series, total = _main_series(visit, machine.name)
     findings = visit.items(
-        MarkedFinding, "/findings", machine=machine.name, since=since, limit=MOST_FINDINGS
+        MarkedFinding, "/findings", machine=machine.name, limit=MOST_FINDINGS, **bounds
     )
     verdicts = visit.items(Assessment, "/assessments", machine=machine.name)
     open_ones = [one for one in findings if not one.until]
     node_map = overview.map_card(visit, machine, open_ones) if machine.nodes > 1 else None
     yield "Summary", [*(blocks.answer(one.summary) for one in verdicts), node_map]
-    yield "Results", _results(visit, series)
-    if against:
-        shared = page("/compare", against=against)
-        yield f"Against {against}", shared or [blocks.note("The two share no series.")]
+    yield "Results", _results(visit, series, total)
+    if against or compare:
+        on_screen = Visit(client, "/compare", f"{urlencode({'machine': machine.name})}&{compare}")
+        shared = shown(on_screen) if compare else page("/compare", against=against)
+        title = f"Against {against}" if against else "Comparison"
+        yield title, shared or [blocks.note("The two share no series in this period.")]
     yield "Outliers", _outliers(visit, series, findings)
     yield "Findings", _findings(visit, findings)
 

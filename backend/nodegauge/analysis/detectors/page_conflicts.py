@@ -142,16 +142,20 @@ def _loss_with_uptime(
 def _boots_differ(series: Series, panel: Panel, edges: Ints) -> bool:
     levels = group_levels(panel.own, owners(edges), len(edges) - 1)
     jumps = np.diff(levels)[panel.follows[edges[1:-1]]]
+    sweep = panel.levels
     if len(jumps) >= FEWEST_REBOOTS:
         # Hardware faults only go down; luck goes up as often.
-        reach = max(TOLERATED_LOSS, BOOT_SDS * panel.sd)
-        either_way = min(np.sum(jumps > reach), np.sum(jumps < -reach))
-        return bool(either_way > LUCKY_SHARE * len(jumps) + 1)
+        reach, many = max(TOLERATED_LOSS, BOOT_SDS * panel.sd), LUCKY_SHARE * len(jumps) + 1
+        up, down = np.sum(jumps > reach), np.sum(jumps < -reach)
+        if up <= many or down > many:
+            return bool(up > many)
+        # Where only the losers were rebooted, all go up. The boots that they left then tell.
+        sweep = levels[~panel.follows[edges[:-1]]]
     if not series.feels_memory or panel.fleet_size < FEWEST_IN_SWEEP:
         return False
-    worst, low, middle, best = np.quantile(panel.levels, SWEEP_QUANTILES).tolist()
+    worst, low, middle, best = np.quantile(sweep, SWEEP_QUANTILES).tolist()
     # Two populations of hardware would leave the middle of that range empty.
-    between = np.mean(np.abs(panel.levels - (worst + middle) / 2) < (middle - worst) / 4)
+    between = np.mean(np.abs(sweep - (worst + middle) / 2) < (middle - worst) / 4)
     return bool(best - low > HARDWARE_SPREAD and between > FILLED)
 
 
@@ -213,6 +217,14 @@ def blame_boot(series: Series, panel: Panel, episode: Episode, edges: Ints) -> S
 def gather(scene: Scene) -> list[Fault]:
     """The cure is the same for all, so the nodes that need a reboot now are one finding."""
     faults, broken = [], scene.accused("slow-node")
+    # Flat mode has no cache to conflict in, and a change of mode is a reboot that did not help.
+    broken |= {
+        one.signal.nodes[0]
+        for one in (*scene.of("suspect-node"), *scene.of("slow-node"))
+        if one.series.tags.get("memory_mode") == "flat"
+        and one.series.feels_memory
+        and one.signal.until is None
+    }
     sure = (one for one in scene.of("page-conflicts") if one.signal.strength >= scene.needed)
     for group in overlapping(sure, lambda one: one.signal.until is None):
         group.sort(key=lambda one: one.signal.reboot_interval is None)

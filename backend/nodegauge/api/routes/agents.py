@@ -17,6 +17,7 @@ from nodegauge.model import limits
 from nodegauge.model.campaign import Campaign, JobReport, NodeGroup, Remedy
 from nodegauge.model.errors import Refused
 from nodegauge.model.hostlist import short_name
+from nodegauge.model.selection import Selection
 from nodegauge.store import (
     agents,
     audit,
@@ -30,7 +31,6 @@ from nodegauge.store import (
     remedies,
 )
 from nodegauge.store.jobs import Handout
-from nodegauge.store.measurements import Selection
 
 router = APIRouter(tags=["agents"])
 

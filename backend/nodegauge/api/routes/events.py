@@ -10,7 +10,7 @@ from nodegauge.api.service import Db, Wake
 from nodegauge.model import hostlist, limits
 from nodegauge.model.finding import Event, EventKind, Exclusion, RecordedEvent
 from nodegauge.model.tags import checked_text
-from nodegauge.model.times import read_time
+from nodegauge.model.times import read_moment, read_time
 from nodegauge.store import events
 from nodegauge.store.events import StoredEvent
 
@@ -19,7 +19,7 @@ router = APIRouter(tags=["findings"])
 
 class NewEvent(BaseModel, extra="forbid"):
     machine: str
-    time: str = Field(description="ISO 8601")
+    time: str = Field(description="ISO 8601, or so long ago, as 2d")
     kind: EventKind = "maintenance"
     node: str | None = Field(None, description="A name or a hostlist; by default all")
     note: str = ""
@@ -57,7 +57,7 @@ def record_event(new: NewEvent, caller: Operator, db: Db, wake: Wake) -> Recorde
     """
     nodes = hostlist.nodes_in(checked_text(new.node or "", "the node", limits.HOSTLIST_CHARACTERS))
     note = checked_text(new.note, "the note", limits.VALUE_CHARACTERS)
-    event = Event(read_time(new.time), new.kind, nodes, note)
+    event = Event(read_moment(new.time) or read_time(new.time), new.kind, nodes, note)
     wake("judge")
     return _recorded(events.add_event(db, caller.scope(new.machine), event))
 

@@ -21,7 +21,7 @@ from nodegauge.model import hostlist
 from nodegauge.model.errors import Refused
 from nodegauge.model.explanation import Explanation
 from nodegauge.model.finding import Finding
-from nodegauge.model.times import read_time
+from nodegauge.model.times import read_moment
 from nodegauge.store import (
     campaigns,
     events,
@@ -123,7 +123,7 @@ def explain_job(
 
     Give `job`, or `node` and `since`. `machine` is needed only where these do not tell it.
     """
-    start, end = (read_time(text) if text else None for text in (since, until))
+    start, end = read_moment(since), read_moment(until)
     given = hostlist.nodes_in(node) if node else [], start, end
     asked = completed(db, Asked(caller.scope(machine) or None, job, *given), datetime.now(UTC))
     assert asked.machine and asked.since

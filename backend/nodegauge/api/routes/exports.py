@@ -15,8 +15,8 @@ from nodegauge.api.service import Db, TheService
 from nodegauge.formats import export
 from nodegauge.model import limits
 from nodegauge.model.measurement import Measurement
+from nodegauge.model.selection import Selection
 from nodegauge.store import exports, measurements
-from nodegauge.store.measurements import Selection
 
 router = APIRouter(tags=["measurements"])
 

@@ -16,7 +16,7 @@ from nodegauge.model import hostlist
 from nodegauge.model.finding import Assessment, Finding, MarkedFinding, Standing
 from nodegauge.model.kinds import Kind
 from nodegauge.model.tags import checked_text
-from nodegauge.model.times import read_time
+from nodegauge.model.times import read_moment, read_time
 from nodegauge.store import events, findings, standings, verdicts
 from nodegauge.store.findings import StoredFinding, Wanted
 
@@ -78,8 +78,8 @@ def list_findings(
         nodes=hostlist.nodes_in(node) if node else None,
         open=is_open,
         muted=muted,
-        since=read_time(since) if since else None,
-        until=read_time(until) if until else None,
+        since=read_moment(since),
+        until=read_moment(until),
     )
     found = findings.listing(db, wanted, read_cursor(cursor, tuple[bool, float, int]), limit + 1)
     more = cursor_text(found[limit - 1].place) if len(found) > limit else None

@@ -17,7 +17,7 @@ from nodegauge.model import hostlist, limits
 from nodegauge.model.batch_job import NODES_OF_JOBS, BatchJob, JobSettings, jobs_table
 from nodegauge.model.errors import Refused
 from nodegauge.model.tags import checked_text
-from nodegauge.model.times import LATEST, read_duration, read_time, read_zone
+from nodegauge.model.times import LATEST, read_duration, read_moment, read_zone
 from nodegauge.store import batch_jobs, job_search, job_settings, names
 
 router = APIRouter(tags=["jobs"])
@@ -71,7 +71,7 @@ def list_jobs(
 
     `name` and `user` are null for the role read.
     """
-    start, end = (read_time(text) if text else None for text in (since, until))
+    start, end = read_moment(since), read_moment(until)
     if start and end and end < start:
         raise Refused("until is before since")
     wanted = job_search.Wanted(hostlist.nodes_in(node) if node else None, start, end)

@@ -1,8 +1,9 @@
 """Measurements, and the runs that made them."""
 
 from datetime import datetime
+from typing import Annotated
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
 
 from nodegauge.api.access import Reader
 from nodegauge.api.filters import Selected, Time
@@ -10,9 +11,10 @@ from nodegauge.api.paging import Cursor, Limit, Page, paged, read_cursor
 from nodegauge.api.service import Db
 from nodegauge.model.catalogue import Run
 from nodegauge.model.measurement import Measurement
-from nodegauge.model.times import read_time
+from nodegauge.model.selection import Selection
+from nodegauge.model.times import read_moment
 from nodegauge.store import measurements
-from nodegauge.store.measurements import Place, Selection
+from nodegauge.store.measurements import Place
 
 router = APIRouter(tags=["measurements"])
 
@@ -36,6 +38,10 @@ def list_runs(
     job: str | None = None,
     since: Time = None,
     until: Time = None,
+    results: Annotated[int, Query(ge=0, le=20, description="How many of each to give")] = 0,
+    series: Annotated[
+        int | None, Query(ge=0, lt=2**31, description="The id of the series to give first")
+    ] = None,
     limit: Limit = 100,
     cursor: Cursor = None,
 ) -> Page[Run]:
@@ -44,9 +50,9 @@ def list_runs(
         machine=caller.scope(machine),
         node=node,
         context={"job": job} if job else {},
-        since=read_time(since) if since else None,
-        until=read_time(until) if until else None,
+        since=read_moment(since),
+        until=read_moment(until),
     )
     before = read_cursor(cursor, tuple[datetime, int])
-    found = measurements.newest_runs(db, selection, before, limit + 1)
+    found = measurements.newest_runs(db, selection, before, limit + 1, results, series)
     return paged(found, limit, lambda run: (run.time, run.id))

@@ -10,8 +10,8 @@ from nodegauge.api.paging import Cursor, Limit, Page, paged, read_cursor
 from nodegauge.api.series_filters import Wanted
 from nodegauge.api.service import Db
 from nodegauge.model.catalogue import Metric, Node, Series
+from nodegauge.model.selection import Selection
 from nodegauge.store import catalogue
-from nodegauge.store.measurements import Selection
 
 router = APIRouter(tags=["series"])
 
@@ -25,7 +25,7 @@ def _skipped(cursor: str | None) -> int:
 def list_series(wanted: Wanted, db: Db, limit: Limit = 1000, cursor: Cursor = None) -> Page[Series]:
     """Those with the most results first. The counts follow an upload by some seconds."""
     skip = _skipped(cursor)
-    found = catalogue.find_series(db, wanted.selection, wanted.ids, limit + 1, skip)
+    found = catalogue.find_series(db, wanted, limit + 1, skip)
     return paged(found, limit, lambda _: skip + limit)
 
 

@@ -25,7 +25,7 @@ Id = Annotated[int, typer.Argument(metavar="ID", min=0)]
 def add_event(
     note: Annotated[str, typer.Argument(help="What was done.")],
     machine: Machine,
-    time: Annotated[str | None, typer.Option(help="When; by default now.")] = None,
+    time: Annotated[str | None, typer.Option(help="A time, or as 2d; by default now.")] = None,
     node: Annotated[str | None, typer.Option(help="A name or a hostlist; by default all.")] = None,
     kind: Annotated[
         EventKind,

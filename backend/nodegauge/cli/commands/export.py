@@ -28,7 +28,9 @@ def export(
     benchmark: Filter = None,
     metric: Filter = None,
     tag: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE")] = None,
-    since: Annotated[str | None, typer.Option(help="As 2026-03-01T04:00:00Z; included.")] = None,
+    since: Annotated[
+        str | None, typer.Option(help="As 2026-03-01T04:00:00Z or 7d; included.")
+    ] = None,
     until: Annotated[str | None, typer.Option(help="Not included.")] = None,
     server: Server = None,
     token_file: TokenFile = None,

@@ -97,7 +97,7 @@ def explain(
     job: Annotated[str | None, typer.Argument(help="Its id, or its line of sacct.")] = None,
     machine: Annotated[str | None, typer.Option()] = None,
     node: Annotated[str | None, typer.Option(help="The job's nodes, as a hostlist.")] = None,
-    since: Annotated[str | None, typer.Option(help="When it started; UTC by default.")] = None,
+    since: Annotated[str | None, typer.Option(help="When it started, in UTC or as 3h.")] = None,
     until: Annotated[str | None, typer.Option(help="When it ended.")] = None,
     as_json: Json = False,
     server: Server = None,

@@ -19,7 +19,7 @@ app.add_typer(group, name="job", help="List a machine's batch jobs, and set how 
 def list_jobs(
     machine: Annotated[str | None, typer.Option()] = None,
     node: Annotated[str | None, typer.Option(help="A name or a hostlist.")] = None,
-    since: Annotated[str | None, typer.Option(help="A time; UTC by default.")] = None,
+    since: Annotated[str | None, typer.Option(help="A time, UTC by default; or as 7d.")] = None,
     until: Annotated[str | None, typer.Option()] = None,
     limit: Annotated[int, typer.Option(min=1, help="The most to show.")] = 100,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,

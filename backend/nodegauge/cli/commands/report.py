@@ -16,7 +16,10 @@ app = typer.Typer()
 def report(
     machine: Annotated[str, typer.Option(help="The machine to evaluate.")],
     against: Annotated[str | None, typer.Option(help="A machine to compare it with.")] = None,
-    since: Annotated[str | None, typer.Option(help="Leave out results before this time.")] = None,
+    since: Annotated[
+        str | None, typer.Option(help="Leave out results before this time, as 2026-03-01 or 7d.")
+    ] = None,
+    until: Annotated[str | None, typer.Option(help="Leave out results from this time on.")] = None,
     output: Annotated[
         Path | None, typer.Option(help="The file to write; by default report-MACHINE.html.")
     ] = None,
@@ -28,7 +31,7 @@ def report(
 
     with connect(server, token_file) as client:
         catch_up(client, machine, "findings", "statistics", seconds=300)
-        text = write_report(client, machine, against, since)
+        text = write_report(client, machine, against, since, until)
     output = output or Path(re.sub(r"[^\w.-]+", "_", f"report-{machine}.html"))
     output.write_text(text, encoding="utf-8")
     print(output)
