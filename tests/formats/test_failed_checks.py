@@ -94,9 +94,13 @@ def test_one_faulty_gpu_leaves_the_others_figures(name, good, bad, said):
 
 
 def test_superbenchs_return_code_voids_one_benchmark_of_one_node():
-    found = rows(output("superbench").replace('return_code:0": 0', 'return_code:0": 34'))
-    launch = [(one.node, one.metric) for one in found if one.benchmark == "kernel-launch"]
-    assert (launch, len(found)) == ([("g11", "failed_check")], 7)
+    def launches(text):
+        return [(one.node, one.metric) for one in rows(text) if one.benchmark == "kernel-launch"]
+
+    failed = output("superbench").replace('return_code:0": 0', 'return_code:0": 34')
+    assert (launches(failed), len(rows(failed))) == ([], 6)  # it works nowhere
+    both = failed + output("superbench").replace("g11", "g13")
+    assert launches(both) == [("g11", "failed_check"), ("g13", "event_time")]
 
 
 def test_io500s_invalid_phases_and_their_score_are_left_out():

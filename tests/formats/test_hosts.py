@@ -37,6 +37,7 @@ HEADINGS = [
     "SLURM_JOB_NODELIST={}",
     "exec_host={}/0*64",
     "{} | CHANGED | rc=0 >>",
+    "ok: [{}] =>\n  out.stdout: |-",
     "[3] 04:00:00 [SUCCESS] root@{}:22",
     "----------------\n{}\n----------------",
     "+ ssh {} ./stream",

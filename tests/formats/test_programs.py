@@ -163,7 +163,7 @@ EXPECTED = {
         "dcgm-pcie to_device_bandwidth": 24.25e9,
         "dcgm-pcie from_device_bandwidth": 12.75e9,
         "dcgm-pcie from_device_latency": 1.75e-6,
-        "dcgm-memory failed_check": 0,
+        "dcgm-software failed_check": 0,
     }),
     "dcgm-json": (3, {"dcgm-diagnostic flops": 700.5e9}),
     "superbench": (7, {
@@ -343,6 +343,31 @@ def test_a_result_has_its_host_its_part_and_its_resource(name, node, resource, c
 def test_nccls_operation_shows_in_its_columns_where_it_is_not_named(cells, operation):
     head = output("nccl").partition("\n")[2].partition("           8 ")[0]
     assert rows(f"{head}65536 16384 float {cells}\n")[0].tags["operation"] == operation
+
+
+def test_nccl_without_its_first_ranks_has_no_node_and_without_its_header_the_usual_columns():
+    end = output("nccl")[output("nccl").index("#  Rank  1") :]
+    assert {(one.node, one.tags.get("ranks")) for one in rows(end)} == {(None, None)}
+    assert values(end[end.index("     1048576") :]) == values(end)[-7:]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            "#bytes #iterations BW average[Gb/sec] MsgRate[Mpps]\n" * 2
+            + "2048 1000 80.00 2.500000failed to get mlid\n",
+            [10e9, 2.5e6],
+        ),
+        ("SUM host_to_device_memcpy_ce 400.50\n", [400.5e9]),
+        ("Each iteration took 300.5 base frequency clocks (\t120.0\tns)\n", [120e-9]),
+        ("| GPU Memory | Pass - All |\n", [0]),
+        ('{"gemm-flops/FP64:0": 9000.5, "mem-bw/H2D_Mem_BW:0": 25.5}\n', [9000.5e9, 25.5e9]),
+    ],
+    ids=["perftest", "nvbandwidth", "mlc", "dcgm", "superbench-0.3"],
+)
+def test_excerpts_and_older_layouts_are_read(text, expected):
+    assert (values(text), parsed(text).warnings) == (pytest.approx(expected), [])
 
 
 def test_perftests_gigabit_is_decimal():

@@ -33,6 +33,7 @@ _LISTS = (
 _HEADINGS = (
     rf"^({_ANY}) \| (?:CHANGED|SUCCESS|FAILED|UNREACHABLE)\b",  # Ansible
     rf"^-{{15,16}}\n({_MANY})(?: \(\d+\))?\n-{{15,16}}$",  # dshbak and clush -b
+    rf"^(?:ok|changed|fatal): \[({_ANY})\](?:: FAILED!)? =>",  # a playbook
     rf"^{_RULE}{{0,80}}(?i:test|check|benchmark|screen)ing (?:node |host )?({NODE_NAME})[^\w\n]*+$",
     rf"^(?:.{{0,80}}[$#+] )?(?:ssh(?: -\w)? (?:\w{{1,32}}@)?"
     rf"|srun .{{0,200}}?(?<= )(?:-w ?|--nodelist[ =]))({_MANY})(?: |$)",

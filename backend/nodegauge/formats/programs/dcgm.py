@@ -12,12 +12,14 @@ from nodegauge.model.traits import FAILED_CHECK
 
 _JSON = r'^\{\s{0,3}"(?:DCGM (?:GPU )?Diagnostic|Overall Result|iterations)"'
 _TABLE = r"^\| Diagnostic \| Result \|"
-_ROW = r"^(?:\|([^|\n]{0,60})\|([^|\n]{0,200})\|$|\+-+ (\w+) -)"
+_VERDICT = r"^\|[^|\n]{1,40}\| (?:(?:Pass|Fail) - (?:All|GPUs?:)|GPU\d+: (?:Pass|Fail))"
+_ROW = r"^(?:\|([^|\n]{0,60})\|([^|\n]{0,200})\|$|[+|]-+ (\w+) -)"
 # A table breaks its notes anywhere, even inside a number, so they are read without spaces.
 _FIGURE = re.compile(
     r"(?:GPU(\d{1,3}))?(?:calculatedatapproximately([\d.]+)gigaflops"
     r"|(GPUtoHost|HosttoGPU|bidirectional)(bandwidth|latency):([\d.]+)(GB/s|us))"
 )
+_STATUS = re.compile(r"(?:GPU ?(\d+): )?(Pass|Fail|Skip|Warn)\b(.*)")
 _DIRECTIONS = {"GPUtoHost": "from_device", "HosttoGPU": "to_device"}
 
 
@@ -36,8 +38,10 @@ def read(output: Section) -> Iterator[Run]:
             yield Run("dcgm", part.line, cut_off=True)
         for report in (whole, *whole["iterations"]) if whole else ():
             yield from _runs(_from_json(report), part)
-    for table in output.split(_TABLE):
-        yield from _runs(_from_table(table), table)
+    for table in output.split_with_lead(_TABLE):
+        if table.find(rf"{_TABLE}|{_VERDICT}"):
+            start = Section(table.text, table.line_of(rf"{_TABLE}|{_VERDICT}"))
+            yield from _runs(_from_table(table), start)
 
 
 def _name(category: str | None, test: str | None) -> str:
@@ -77,7 +81,7 @@ def _from_table(table: Section) -> dict[str, _Test]:
             test.notes.append((gpu, earlier + text))
         elif label.startswith(("Warning", "Error")):
             test.warning = test.warning or f"{text}..."
-        elif status := re.fullmatch(r"(?:GPU ?(\d+): )?(Pass|Fail|Skip|Warn)\b(.*)", text):
+        elif label and (status := _STATUS.fullmatch(text)):
             test = tests.setdefault(_name(category, label), _Test())
             test.passed |= status[2] == "Pass"
             if status[2] == "Fail":
@@ -114,7 +118,14 @@ def _add(run: Run, found: re.Match[str], device: str) -> None:
 
 PROGRAM = Program(
     "dcgm",
-    ('"DCGM Diagnostic"', '"DCGM GPU Diagnostic"', "| Diagnostic | Result |"),
+    (
+        '"DCGM Diagnostic"',
+        '"DCGM GPU Diagnostic"',
+        "| Diagnostic | Result |",
+        "| Pass - ",
+        "| Fail - ",
+        "| GPU0: ",
+    ),
     read,
     resource="gpu",
     one_node=True,

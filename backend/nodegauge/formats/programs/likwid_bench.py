@@ -24,7 +24,7 @@ def _run(launch: Section, above: Section) -> Run:
         test=test,
         threads=launch.count(r"^Using <I> threads"),
         groups=None if groups == 1 else groups,
-        working_set=launch.count(r"^Size \(Byte\): <I>"),
+        working_set=launch.count(r"^Size(?: \(Byte\))?: <I>"),
     )
     # It says where the arrays lie as it allocates them, above its banner.
     domains = {match[1] for match in above.each(r"^Allocate: .{0,60}\(Domain (\w+)\)")}

@@ -17,7 +17,7 @@ _TESTS = re.compile(r"--(?:\w+_(?:matrix|bandwidth|latency))\b")
 
 def read(output: Section) -> Iterator[Run]:
     for launch in output.split_with_lead(_BANNER):
-        line = launch.line_of(rf"{_BANNER}|{_PART}|{_MIX}")
+        line = launch.line_of(rf"{_BANNER}|{_PART}|{_MIX}|{_IDLE}")
         latency, bandwidth = Run("memory-latency", line), Run("memory-bandwidth", line)
         latency.add("latency", launch.number(_IDLE), "ns")
         for part in launch.split_with_lead(_PART):
@@ -77,6 +77,7 @@ PROGRAM = Program(
         "Measuring idle latencies",
         "MB/sec = 1,000,000",
         "ALL Reads :",
+        " clocks ( ",
         "Stream-triad like:",
         "Measuring Loaded Latencies",
     ),

@@ -9,6 +9,7 @@ from nodegauge.formats.section import Program, Section, number
 _END = r"^# (?:Avg bus bandwidth ?: .*\n?(?:#\n)?(?:# Collective test concluded.*)?)"
 _BEGIN = r"^# nThreads?:? \d"
 _HEADER = r"^# (size count .{0,200}busbw.{0,200})"
+_USUAL_COLUMNS = "size count type redop root" + " time algbw busbw #wrong" * 2
 _RANK = r"^# Rank \d+ (?:Group (\d+) )?Pid \d+ on (\S+) device (\d+) \[[^\]\n]*\] ?(.*)"
 _PROGRAM = r"(?<![a-z_])([a-z_]{4,24})_perf\b"
 _AVERAGE = r"^# Avg bus bandwidth ?: <N>\s"
@@ -37,6 +38,9 @@ def read(output: Section) -> Iterator[Run]:
 def _run(launch: Section, above: Section) -> Run:
     run = Run("collectives", launch.line_of(rf"{_BEGIN}|{_RANK}|{_HEADER}|{_AVERAGE}"))
     devices = list(launch.each(_RANK))
+    # Ranks are listed from 0. Without the first ones, the other nodes are not known.
+    if devices and not devices[0][0].startswith("# Rank 0 "):
+        devices, run.remote = [], True
     _place(run, devices)
     rows = list(_rows(launch, {device[2] for device in devices}))
     named = [match[1] for text in (above, launch) for match in text.each(_PROGRAM)]
@@ -73,10 +77,8 @@ def _place(run: Run, devices: list[re.Match[str]]) -> None:
 
 def _rows(launch: Section, hosts: set[str]) -> Iterator[_Row]:
     """Each row's cells with their columns. The library's log can land in the middle of one."""
-    table = next(launch.split(_HEADER), None)
-    if table is None:
-        return
-    columns = (table.word(_HEADER) or "").split(" ")
+    table = next(launch.split(_HEADER), launch)
+    columns = (table.word(_HEADER) or _USUAL_COLUMNS).split(" ")
     measured = max(at for at, column in enumerate(columns) if column == "busbw") + 2
 
     def without_log(log: re.Match[str]) -> str:
@@ -84,7 +86,7 @@ def _rows(launch: Section, hosts: set[str]) -> Iterator[_Row]:
         return next(glued, "") + " "
 
     text = re.sub(_LOG, without_log, table.text)
-    for line in Section(text).each(r"^ *(\d+ \d+ .*)\n"):
+    for line in Section(text).each(r"^ *(\d+ \d+ [a-z].*)\n"):
         cells = line[1].split()
         if len(cells) >= min(measured, len(columns)):
             yield list(zip(columns, cells, strict=False))

@@ -11,6 +11,7 @@ from nodegauge.formats.section import Program, Section, number
 _BANNER = r"^nvbandwidth Version: (\S+)"
 _TEST = r"^Running (?:benchmark )?([a-z]\w{5,80})\.$"
 _MATRIX = r"^(.{0,80}\((?:row|column)s?\).{0,80}\((?:GB/s|ns)\)):?$"
+_SUM = r"^SUM (\w{0,60}_(?:ce|sm)\w{0,8}|device_local_copy) <N>\n"
 _JSON = r'^\{\s{0,3}"nvbandwidth"'
 _WRONG = r"Invalid value when checking the pattern"
 _Rows = Iterable[tuple[str, list[tuple[str, str | None]]]]
@@ -22,13 +23,15 @@ def read(output: Section) -> Iterator[Run]:
     for launch in output.split_with_lead(_BANNER):
         settings = _described(launch)
         tests = [test for test in launch.split(_TEST) if test.find(rf"{_MATRIX}|{_WRONG}")]
-        run = replace(settings, line=launch.line_of(rf"{_BANNER}|{_TEST}"))
+        run = replace(settings, line=launch.line_of(rf"{_BANNER}|{_TEST}|{_SUM}"))
         for test in tests:
             for matrix in test.split(_MATRIX):
                 _add(run, test.word(_TEST) or "", matrix.word(_MATRIX) or "", _rows(matrix))
+        for total in () if tests else launch.each(_SUM):  # all that `| grep SUM` leaves
+            run.add(f"{total[1]}_sum", number(total[2]), "ns" if "latency" in total[1] else "GB/s")
         run.failed_check = launch.quote(_WRONG)
-        run.cut_off = not tests or (not launch.text.endswith("\n") and not tests[-1].find(r"^SUM "))
-        if tests or launch.find(_BANNER):
+        run.cut_off = not run.figures or bool(launch.find(r"^\d.*\Z"))
+        if tests or run.figures or launch.find(_BANNER):
             yield run
 
 
@@ -87,4 +90,6 @@ def _from_json(part: Section) -> Iterator[Run]:
     yield run
 
 
-PROGRAM = Program("nvbandwidth", ("nvbandwidth", "(column"), read, resource="gpu", one_node=True)
+PROGRAM = Program(
+    "nvbandwidth", ("nvbandwidth", "(column", "_memcpy_"), read, resource="gpu", one_node=True
+)

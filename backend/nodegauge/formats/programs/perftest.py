@@ -32,7 +32,8 @@ def read(output: Section) -> Iterator[Run]:
         for table in tables:
             run = _described(head, above, test.line if test.find(_TITLE) else table.line)
             _read_table(table, run)
-            yield run
+            if run.figures or table is tables[-1]:  # both ends may print to one terminal
+                yield run
         if test.find(_TITLE) and not tables:
             run = _described(test, above, test.line)
             run.failure, run.cut_off = test.quote(r"^(?:Failed|Unable|Couldn't) "), True
@@ -64,7 +65,9 @@ def _described(head: Section, above: Section, line: int) -> Run:
 
 def _read_table(table: Section, run: Run) -> None:
     columns = _COLUMN.findall(table.text[:1000].partition("\n")[0])
-    rows = list(table.until(r"^-{20}").rows(len(columns)))
+    # A row's line ends only after the tear-down, whose complaints then stick to it.
+    body = re.sub(r"(?m)^(\d[\d. ]{9,200}\.\d+)[A-Za-z ]{5}.*", r"\1", table.until(r"^-{20}").text)
+    rows = list(Section(body).rows(len(columns)))
     for cells in rows:
         for column, cell in zip(columns, cells, strict=True):
             label, _, unit = column.removesuffix("]").partition("[")

@@ -16,11 +16,13 @@ _KEY = re.compile(r"([^/:]+)(?::([^/]+))?/(?:(\D[^/]*)/)?(?:\d+/)?(.+?)(?::(\d{1
 _UNITS: tuple[tuple[str, str, str, Resource], ...] = (
     ("kernel-launch", r"(event|wall)_(time|overhead)", "ms", "gpu"),
     ("kernel-launch", r".*_us", "us", "gpu"),
-    ("gemm-flops", r".*_flops", "Gflop/s", "gpu"),
-    ("gemm-flops", r".*_iops", "Gop/s", "gpu"),
+    ("gemm-flops", r".*_flops|[a-z]{2}\d\d(_tc|_xdlops)?", "Gflop/s", "gpu"),
+    ("gemm-flops", r".*_iops|int\d(_tc|_xdlops)?", "Gop/s", "gpu"),
     ("(cu|hip)blaslt-gemm", r".*_flops", "Tflop/s", "gpu"),
     ("cu(blas|dnn)-function", r".*_time", "us", "gpu"),
     (".*(matmul|overlap)|(tensorrt|ort)-inference", r".*_time(_[\w.]+)?", "ms", "gpu"),
+    (".*(matmul|overlap)", r".*_cost|nosharding|all(reduce|gather)", "ms", "gpu"),
+    ("gpu-sm-copy-bw", r"dtoh|htod", "GB/s", "gpu"),
     ("mem-bw|gpu-(copy-bw|stream)|nvbandwidth", r".*_bw", "GB/s", "gpu"),
     ("nvbandwidth", r".*_lat", "ns", "gpu"),
     ("[nr]ccl-bw", r".*_(alg|bus)bw", "GB/s", "gpu"),
@@ -31,6 +33,7 @@ _UNITS: tuple[tuple[str, str, str, Resource], ...] = (
     ("cpu-memory-bw-latency", r".*_bw", "MB/s", "memory"),
     ("cpu-memory-bw-latency", r".*_lat", "ns", "memory"),
     ("ib-loopback", r"ib_[a-z]+_bw_\d+", "GB/s", "network"),
+    ("ib-loopback", r"ib_[a-z]+_\d+_avg_\d+", "MiB/s", "network"),  # perftest's own figure
     ("disk-benchmark", r".*_iops", "1/s", "storage"),
     ("disk-benchmark", r".*_lat_ns_[\d.]+", "ns", "storage"),
     (".*", r".*(train|inference)_step_time(_[\d.]+)?|steptime_.*", "ms", "application"),
@@ -42,12 +45,18 @@ _MUST_BE_ZERO = ("return_code", "abort")
 
 def read(output: Section) -> Iterator[Run]:
     unknown: set[str] = set()
+    runs: list[Run] = []
     for part in output.split(_SUMMARY):
         summary = document(part)
         if summary is None:
             yield Run("superbench", part.line, cut_off=True)
         else:
-            yield from _runs(summary, part.line, unknown)
+            runs += _runs(summary, part.line, unknown)
+    # A benchmark that ends in an error on every node is set up wrongly, or not made for them.
+    works = {run.benchmark for run in runs if run.figures and not run.failure}
+    for run in runs:
+        run.failed_check = run.failed_check or (run.failure if run.benchmark in works else None)
+    yield from runs
     if unknown:
         names = ", ".join(sorted(unknown))
         yield Run("superbench", remarks=[f"some metrics have no known unit; left out of: {names}"])
@@ -67,15 +76,16 @@ def _runs(summary: Field, line: int, unknown: set[str]) -> Iterator[Run]:
             runs[benchmark, variant, model] = run
         if metric in _MUST_BE_ZERO or _MUST_BE_ONE.fullmatch(metric):
             if bool(value.number) == (metric in _MUST_BE_ZERO):
-                run.failed_check = f"{key} is {value.text}"
-        elif known := _unit(benchmark, metric):
+                run.failure = f"{key} is {value.text}"
+                run.failed_check = run.failed_check if metric in _MUST_BE_ZERO else run.failure
+        elif known := _unit(benchmark, metric.lower()):
             if value.number > 0:  # -1 marks what it could not measure, and 0.00 a rounded rate
                 figure = Figure(metric, value.number, known[0], {"device": rank}, resource=known[1])
                 figure.quantity = "tail" if re.search(r"_9\d(\.\d+)?$", metric) else None
                 run.figures.append(figure)
         else:
             unknown.add(benchmark)
-    yield from (run for run in runs.values() if run.figures or run.failed_check)
+    yield from (run for run in runs.values() if run.figures or run.failure)
 
 
 @lru_cache(maxsize=8192)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from nodegauge.formats.run import Run
 from nodegauge.formats.section import Program, Section, number
 
-_BANNER = r"^vasp\.(\d[\w.]*) .*\n(?:\n?executed on .*)"
+_BANNER = r"^vasp\.(\d\.\d+(?:\.\d+)?).*\n(?:\n?executed on .*)"
 _ELAPSED = r"^Elapsed time \(sec\): (\d+\.\d{3})"
 _STEPS = {"electronic_step_time": "LOOP", "ionic_step_time": r"LOOP\+"}
 
