@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from nodegauge.analysis.analyze import analyze
 from tests.formats.examples import OUTPUTS, output, parsed, prefixed, rows
 
 
@@ -193,6 +194,15 @@ def test_grep_finds_other_programs_figures(line, value):
     first = rows(f"cn01.log:{line}\ncn02.log:{line}\n")[0]
     assert first.value == pytest.approx(value)
     assert first.node == (None if "bus" in line else "cn01")  # a collective may have had peers
+
+
+def test_the_clients_of_one_server_are_compared_with_each_other():
+    turns = [f"=== cn0{n} ===\n" + output("iperf3") for n in range(1, 7)]
+    turns[4] = turns[4].replace("8.00 Gbits", "4.00 Gbits")
+    [analysis] = analyze(parsed("".join(turns)).table)
+    assert [finding.nodes for finding in analysis.findings] == [["cn05"]]
+    assert rows(turns[0] + turns[1])[0].context == {"server": "n02"}
+    assert rows(turns[0] + turns[1].replace("n02-ib0", "n03"))[0].context == {"peer": "n02"}
 
 
 def fio_clients(*clients):

@@ -359,12 +359,24 @@ def test_nccl_without_its_first_ranks_has_no_node_and_without_its_header_the_usu
             + "2048 1000 80.00 2.500000failed to get mlid\n",
             [10e9, 2.5e6],
         ),
+        (
+            "#bytes #iterations t_avg[usec] t_max[usec]\n2 10 1250.501900.25\n",
+            [1250.5e-6, 1900.25e-6],
+        ),
+        (
+            "[ 6] 0.00-10.00 sec 1 MBytes 8.00 Mbits/sec 0.5 ms 0/9 (0%)\n[ 6] Sent 9 datagrams\n",
+            [1e6],
+        ),
+        (
+            "9% proc'd: 0 (0 Gflop/s) - 5 (90 Gflop/s) errors: 0 - 0 temps: --\nTested 2 GPUs:\n",
+            [0, 90e9],
+        ),
         ("SUM host_to_device_memcpy_ce 400.50\n", [400.5e9]),
         ("Each iteration took 300.5 base frequency clocks (\t120.0\tns)\n", [120e-9]),
         ("| GPU Memory | Pass - All |\n", [0]),
         ('{"gemm-flops/FP64:0": 9000.5, "mem-bw/H2D_Mem_BW:0": 25.5}\n', [9000.5e9, 25.5e9]),
     ],
-    ids=["perftest", "nvbandwidth", "mlc", "dcgm", "superbench-0.3"],
+    ids=["perftest", "wide", "udp", "hung-gpu", "nvbandwidth", "mlc", "dcgm", "superbench-0.3"],
 )
 def test_excerpts_and_older_layouts_are_read(text, expected):
     assert (values(text), parsed(text).warnings) == (pytest.approx(expected), [])

@@ -49,7 +49,17 @@ def find_runs(
             if len(speakers) > 2:
                 run.note(rank=speaker.rank)
             around.complete(run, program)
-            yield program.name, run
+    found = [(program.name, run) for _, runs in heard for program, run in runs]
+    _tell_servers([run for _, run in found if "peer" in run.keys])
+    yield from found
+
+
+def _tell_servers(paired: list[Run]) -> None:
+    """Pairs are judged by changing partners. The clients of one server can be compared directly."""
+    clients = {run.node for run in paired}
+    if len({run.keys["peer"] for run in paired}) == 1 < len(clients):
+        for run in paired:
+            run.note(server=run.keys.pop("peer"))
 
 
 @dataclass(frozen=True, slots=True)

@@ -92,7 +92,7 @@ def _from_table(table: Section) -> dict[str, _Test]:
 
 def _runs(tests: dict[str, _Test], output: Section) -> Iterator[Run]:
     for name, test in tests.items():
-        run = Run(f"dcgm-{name}".replace("_", "-"), output.line)
+        run = Run(f"dcgm-{name}".replace("_", "-").rstrip("-"), output.line)
         run.note(gpu_driver=output.word(r'Driver Version Detected[ "|:]{1,6}(\d[\d.]+\d)[ "]'))
         for gpu, note in test.notes if "" not in test.failed else ():
             for found in _FIGURE.finditer("".join(note.split())):

@@ -4,8 +4,8 @@ import math
 import re
 from collections.abc import Iterator
 
-from nodegauge.formats.run import Run
-from nodegauge.formats.section import Program, Section, number
+from nodegauge.formats.run import Figure, Keys, Run
+from nodegauge.formats.section import Program, Section
 
 _END = r"^Tested \d+ GPUs:\n(?:\n?GPU \d+: (?:OK|FAULTY)\n?){0,64}"
 _PROGRESS = r"proc'd: (.{1,4000}?) errors: (.{1,2000}?) temps: (.*)"
@@ -33,9 +33,10 @@ def _runs(launch: Section) -> Iterator[Run]:
     alone = launch.count(_STARTED) if len(rates) == 1 else None
     for at, rate in enumerate(rates):
         heat = degrees[at] if len(degrees) == len(rates) and not alone else None
-        keys = {"device": alone or at, "context.gpu_temperature": heat}
-        if at not in faulty:
-            run.add("flops", number(rate), "Gflop/s", **keys)
+        keys: Keys = {"device": alone or at, "context.gpu_temperature": heat}
+        # A GPU that hangs stays at 0, and is still called OK.
+        if at not in faulty and (rate != "0" or launch.find(_END)):
+            run.figures.append(Figure("flops", float(rate), "Gflop/s", keys))
     run.cut_off = not launch.find(_END)
     if run.figures or not faulty:
         run.failure = None if run.figures or run.cut_off else "this version prints no rate"

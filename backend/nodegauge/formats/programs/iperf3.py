@@ -8,16 +8,17 @@ from nodegauge.formats.run import Run
 from nodegauge.formats.section import Program, Section, number
 
 _BEGIN = r"^(?:Connecting to host|Accepted connection from) (\S+), port \d"
-_JSON = r'^\{\s{0,3}"start": ?\{'
+_JSON = r'^\{\s{0,3}"(?:start|end)": ?\{'
 _TOTAL = (
     r"^\[ ?(\d+|SUM)\](?:\[([TR])X-([CS])\])? [\d.]+-[\d.]+ sec \S+ \w+ "
-    r"<N> ([KMGT]?)(bits|Bytes)/sec(.{0,80}) (sender|receiver)$"
+    r"<N> ([KMGT]?)(bits|Bytes)/sec(.{0,80})"
+    r"(?: (sender|receiver)$|(?=\n.{0,8} Sent \d+ datagrams))"  # UDP had one line before 3.2
 )
 
 
 def read(output: Section) -> Iterator[Run]:
     for part in output.split(_JSON):
-        if '"connected"' in part.text[:200]:
+        if '"connected"' in part.text:
             yield _from_json(part)
     for launch in output.split_with_lead(_BEGIN):
         for at, test in enumerate(launch.split_after(r"^iperf Done\.")):
@@ -64,7 +65,7 @@ def _from_json(part: Section) -> Run:
     run.ran_on(Section(start["system_info"].text or "").word(r"^\S+ (\S+) "), alone=True)
     run.talked_to(start["connecting_to"]["host"].text)
     udp = settings["protocol"].text == "UDP"
-    run.tag(streams=settings["num_streams"].text, protocol="udp" if udp else None)
+    run.tag(streams=f"{settings['num_streams'].number or 1:g}", protocol="udp" if udp else None)
     both_ways = bool(end["sum_received_bidir_reverse"])
     receives = bool(start["accepted_connection"]) != bool(settings["reverse"].number)
     for suffix, inward in (("", receives), ("_bidir_reverse", not receives)):
@@ -78,7 +79,7 @@ def _from_json(part: Section) -> Run:
 
 PROGRAM = Program(
     "iperf3",
-    (" receiver", " sender", "Connecting to host ", '"connected":'),
+    (" receiver", " sender", " datagrams", "Connecting to host ", '"connected":'),
     read,
     resource="network",
     one_node=True,

@@ -67,6 +67,8 @@ def _read_table(table: Section, run: Run) -> None:
     columns = _COLUMN.findall(table.text[:1000].partition("\n")[0])
     # A row's line ends only after the tear-down, whose complaints then stick to it.
     body = re.sub(r"(?m)^(\d[\d. ]{9,200}\.\d+)[A-Za-z ]{5}.*", r"\1", table.until(r"^-{20}").text)
+    # Latencies of a millisecond and more fill their column and run into the next.
+    body = re.sub(r"(\.\d\d)(?=\d{1,9}\.\d\d)", r"\1 ", body)
     rows = list(Section(body).rows(len(columns)))
     for cells in rows:
         for column, cell in zip(columns, cells, strict=True):
