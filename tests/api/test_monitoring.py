@@ -8,8 +8,8 @@ from tests.programs import ROOT
 from tests.tables import table, triad
 
 
-def gauges(api):
-    families = text_string_to_metric_families(api.get("/metrics").text)
+def gauges(api, path="/metrics", **options):
+    families = text_string_to_metric_families(api.get(path, **options).text)
     return {(s.name, *s.labels.values()): s.value for family in families for s in family.samples}
 
 
@@ -35,7 +35,20 @@ def test_metrics_count_backlog_rejections_and_open_findings(api):
     api.patch(f"/api/v1/findings/{finding['id']}", json={"muted_until": "2100-01-01T00:00:00Z"})
     assert ("nodegauge_findings_open", "slow-node", "ours") not in gauges(api)
     rules = (ROOT / "deploy/prometheus-rules.yml").read_text()
-    assert set(re.findall(r"nodegauge_\w+", rules)) <= {key[0] for key in found}
+    assert set(re.findall(r"nodegauge_\w+", rules)) <= {
+        key[0] for key in found | gauges(api, "/metrics/nodes")
+    }
+
+
+def test_nodes_have_gauges_on_a_route_of_their_own(api):
+    fill(api)
+    assert not any("node_" in key[0] for key in gauges(api))
+    found = gauges(api, "/metrics/nodes", headers=api.token("read", "ours"))
+    assert found["nodegauge_node_verdict", "", "ours", "open0", "drain"] == 1
+    assert found["nodegauge_nodes", "ours", "drain"] == 1
+    assert sum(value for key, value in found.items() if key[0] == "nodegauge_nodes") == 8
+    assert -0.51 < found["nodegauge_node_deviation_ratio", "ours", "open0"] < -0.49
+    assert not any("other" in key for key in found)
 
 
 def behind(api, **parameters):

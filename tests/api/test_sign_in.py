@@ -36,6 +36,25 @@ def test_a_link_opens_a_session_but_is_no_token(browser):
     assert who(browser) == "admin"
 
 
+@pytest.mark.parametrize(
+    ("asked", "reached"),
+    [
+        ("/node?machine=a%20b&node=n1", "/node?machine=a%20b&node=n1"),
+        ("//elsewhere.example/", "/"),
+        ("/\\elsewhere.example/", "/"),
+        ("/\t/elsewhere.example/", "/"),
+        ("https://elsewhere.example/", "/"),
+        ("/sign-out", "/"),
+    ],
+)
+def test_signing_in_leads_to_the_page_that_was_asked_for_if_it_is_ours(browser, asked, reached):
+    browser.get("/sign-in", params={"next": asked})
+    assert browser.post("/sign-in", data={"token": "mistyped"}).status_code == 401
+    secret = new_secret(browser, "token")[1]
+    assert browser.post("/sign-in", data={"token": secret}).headers["location"] == reached
+    assert browser.post("/sign-in", data={"token": secret}).headers["location"] == "/"
+
+
 def test_an_old_link_and_a_token_in_an_address_open_nothing(browser):
     for kind, lifetime in (("link", timedelta(seconds=-1)), ("token", None)):
         assert browser.get(f"/sign-in?code={new_secret(browser, kind, lifetime)[1]}").is_error
@@ -102,10 +121,10 @@ def visit_provider(site, user):
     ("user", "role"), [("operator", "admin"), ("user", "read"), ("guest", None)]
 )
 def test_the_providers_groups_decide_the_role(site, user, role):
-    assert "sign-in/provider" in site.get("/sign-in").text
+    assert "sign-in/provider" in site.get("/sign-in?next=/findings").text
     answer = site.get(visit_provider(site, user))
     assert who(site) == role
-    assert role or "no group" in answer.text
+    assert answer.headers["location"] == "/findings" if role else "no group" in answer.text
 
 
 def test_a_sign_in_cannot_be_finished_by_another_browser(site):

@@ -81,7 +81,8 @@ def judge_machine(connection: Connection, machine_id: int, name: str) -> bool:
     accepted = [
         at
         for at, match in enumerate(matches)
-        if match is not None and (old[match].acknowledged or (old[match].muted_until or now) > now)
+        if match is not None
+        and (old[match].marks.acknowledged or (old[match].marks.muted_until or now) > now)
     ]
     seen, known = examinations.nodes_of(connection, machine_id)
     present = Present(known, examinations.newest(connection, machine_id, now).timestamp(), accepted)

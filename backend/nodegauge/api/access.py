@@ -34,6 +34,7 @@ class Caller:
     machine: str | None = None
     former_names: Sequence[str] = ()
     renamed: Mapping[str, str] = field(default_factory=dict)  # every machine's former names
+    tokens: Sequence[int] = ()  # the ids of those that it rests on: its own, a session's parent
 
     @property
     def sees_names(self) -> bool:
@@ -62,7 +63,8 @@ def admit(secret: str | None, token: Token | None, right: str, public_read: bool
     """The caller behind a request's secret, if they have this right."""
     token = token if token and token.kind != "link" else None
     if token and token.role in _ROLES_WITH_RIGHT[right]:
-        return Caller(token.name, token.role, token.machine, token.former_names)
+        ids = [token.id, *filter(None, [token.parent_id])]
+        return Caller(token.name, token.role, token.machine, token.former_names, ids)
     # A wrong token is an error even where none is needed, but a browser's old session is not.
     is_wrong = secret and not token and not secret.startswith(tokens.SESSION_PREFIX)
     if public_read and right in ("read", "any") and not is_wrong:

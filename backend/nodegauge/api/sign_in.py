@@ -1,9 +1,10 @@
 """Browser sessions: by a link, by a pasted token, or through the site's provider."""
 
+import re
 import secrets
 from datetime import UTC, datetime, timedelta
 from importlib.resources import files
-from urllib.parse import parse_qs
+from urllib.parse import parse_qs, quote, unquote
 
 import jinja2
 from fastapi import APIRouter, Request, Response
@@ -24,6 +25,9 @@ SESSION_LIFETIME = timedelta(days=7)
 # Groups are read at sign-in, so this is how long someone keeps a role that was taken away.
 PROVIDER_SESSION_LIFETIME = timedelta(hours=12)
 _ATTEMPT_COOKIE = "nodegauge_sign_in"
+# The address that was asked for. In a cookie it lasts through every way of signing in.
+_NEXT_COOKIE = "nodegauge_next"
+_NEXT_LIFETIME = timedelta(minutes=15)
 _PAGE = jinja2.Template((files(__package__) / "sign_in.html").read_text("utf-8"), autoescape=True)
 
 
@@ -38,6 +42,12 @@ def _redirect_with_cookie(
     request: Request, config: Config, target: str, name: str, value: str, lifetime: timedelta
 ) -> Response:
     response = RedirectResponse(target, 303, {"Cache-Control": "no-store"})
+    return _with_cookie(response, request, config, name, value, lifetime)
+
+
+def _with_cookie(
+    response: Response, request: Request, config: Config, name: str, value: str, lifetime: timedelta
+) -> Response:
     response.set_cookie(
         name,
         value,
@@ -51,8 +61,14 @@ def _redirect_with_cookie(
 
 
 def _enter(request: Request, config: Config, secret: str, lifetime: timedelta) -> Response:
-    home = f"{config.prefix}/"
-    return _redirect_with_cookie(request, config, home, SESSION_COOKIE, secret, lifetime)
+    asked = unquote(request.cookies.get(_NEXT_COOKIE, ""))
+    # To a browser, // and /\ begin the name of another host.
+    is_ours = re.fullmatch(re.escape(config.prefix) + r"/(?![/\\]|sign-)[!-~]*", asked)
+    target = asked if secret and is_ours else f"{config.prefix}/"
+    response = _redirect_with_cookie(request, config, target, SESSION_COOKIE, secret, lifetime)
+    if asked:
+        response.delete_cookie(_NEXT_COOKIE, config.prefix or "/")
+    return response
 
 
 def _open_session(request: Request, config: Config, db: Connection, token: Token) -> Response:
@@ -67,9 +83,12 @@ def _open_session(request: Request, config: Config, db: Connection, token: Token
 
 
 @router.get("/sign-in")
-def sign_in_by_link(request: Request, service: TheService, db: Db, code: str = "") -> Response:
+def sign_in_by_link(
+    request: Request, service: TheService, db: Db, code: str = "", next: str = ""
+) -> Response:
     if not code:
-        return _page(service.config)
+        page, asked = _page(service.config), quote(next, safe="")
+        return _with_cookie(page, request, service.config, _NEXT_COOKIE, asked, _NEXT_LIFETIME)
     token = tokens.find(db, code)
     if not token or token.kind != "link":
         return _page(service.config, 401, "This link has expired or was never valid.")

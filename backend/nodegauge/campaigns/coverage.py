@@ -51,7 +51,7 @@ def after_job(before: Progress, outcome: Outcome, started: bool, ended_at: datet
     """A suite that ran to its end has measured the node, even if one of its kernels failed."""
     if outcome.upload:
         failures = before.failures + 1 if outcome.error else 0
-        return Progress(ended_at, failures=failures, reason=outcome.error)
+        return Progress(ended_at, failures=failures, reason=outcome.error, upload=outcome.upload)
     # A pool that never started says nothing against any one of its nodes.
     failures = before.failures + 1 if started else max(1, before.failures)
     return replace(before, failed_at=ended_at, failures=failures, reason=outcome.error)

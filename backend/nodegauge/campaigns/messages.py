@@ -52,8 +52,13 @@ def _body(alerts: Sequence[Alert], most: int) -> str:
 
 
 def _link(alerts: Sequence[Alert], public_url: str | None) -> str:
-    query = urlencode({"machine": alerts[0].machine})
-    return f"\n\n{public_url.rstrip('/')}/campaigns?{query}" if public_url else ""
+    """To the finding, if they tell of one alone."""
+    page, query = "campaigns", {"machine": alerts[0].machine}
+    if all(alert.key.startswith(("finding ", "drain ", "digest ")) for alert in alerts):
+        page = "findings"
+    if len(alerts) == 1 and alerts[0].key.startswith("finding "):
+        query["id"] = alerts[0].key.removeprefix("finding ")
+    return f"\n\n{public_url.rstrip('/')}/{page}?{urlencode(query)}" if public_url else ""
 
 
 def message_id(alerts: Sequence[Alert]) -> str:

@@ -1,12 +1,13 @@
-"""What a campaign tells people about findings, and about its own end."""
+"""What a campaign tells people about findings, its own end, and alerts that do not arrive."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
+from datetime import datetime
 from urllib.parse import urlencode
 
 from nodegauge.campaigns.overview import Overview
 from nodegauge.campaigns.remedies import OpenFinding
 from nodegauge.model import hostlist
-from nodegauge.model.campaign import Notice, Remedy
+from nodegauge.model.campaign import TRIAL, Campaign, Destination, Notice, Remedy
 from nodegauge.model.times import time_text
 
 _LISTED_CHARACTERS = 1000
@@ -83,3 +84,18 @@ def of_the_end(view: Overview, findings: Sequence[OpenFinding], public_url: str 
         "\n".join(lines),
         lasts=False,
     )
+
+
+def trial(campaign: Campaign, actor: str, now: datetime) -> Notice:
+    text = f"{actor} asked for it. Alerts of the campaign {campaign.name} reach this address."
+    return Notice(f"{TRIAL}{campaign.id} {time_text(now)}", "A test alert", text, lasts=False)
+
+
+def undelivered(view: Overview, failing: Container[Destination]) -> Iterator[Notice]:
+    """Of each destination that fails. Everybody reads these, so they name no address."""
+    campaign = view.campaign
+    for channel in sorted({one[0] for one in view.spec.notify.destinations if one in failing}):
+        what = "its webhook" if channel == "webhook" else "one of its mail addresses"
+        subject = f"Alerts of {campaign.name} do not reach {what}"
+        text = "They are tried again for a week. The page Alerts gives the cause."
+        yield Notice(f"undelivered {campaign.id} {channel}", subject, text)

@@ -54,6 +54,7 @@ class Machine:
     passed_at: Mapping[str, datetime]  # a node's latest test, if it passed and has been judged
     verdicts: Mapping[str, Verdict]
     policy: Policy
+    repaired: Sequence[Finding] = ()  # those whose repair waits for its test
 
     def calls_for(self, kind: RemedyKind, node: str) -> bool:
         """A finding is never enough for a drain."""

@@ -37,7 +37,7 @@ def counted_for(policy: Policy) -> timedelta:
 
 
 def in_doubt(machine: Machine, benchmarks: Collection[str]) -> set[str]:
-    """The nodes whose verdict one more occasion of these benchmarks could change."""
+    """The nodes whose verdict or repair one more occasion of these benchmarks could change."""
     doubted = {node for node, verdict in machine.verdicts.items() if verdict.retest}
     named, helped = set[str](), set[str]()
     for found in machine.findings:
@@ -45,7 +45,15 @@ def in_doubt(machine: Machine, benchmarks: Collection[str]) -> set[str]:
             named.update(found.finding.nodes)
             shows = not benchmarks or any(e.benchmark in benchmarks for e in found.finding.evidence)
             helped.update(found.finding.nodes if shows and not found.muted else ())
-    return doubted - (named - helped)
+    repaired = {
+        node
+        for finding in machine.repaired
+        if not benchmarks
+        or not finding.evidence
+        or any(one.benchmark in benchmarks for one in finding.evidence)
+        for node in finding.nodes
+    }
+    return doubted - (named - helped) | repaired
 
 
 def against(findings: Iterable[Finding]) -> list[Evidence]:
@@ -72,7 +80,8 @@ def retests(
     rested = now - timedelta(seconds=machine.policy.spacing)
 
     def last_test(node: str) -> datetime:
-        own = machine.verdicts[node].measured_at or EARLIEST
+        verdict = machine.verdicts.get(node)
+        own = (verdict.measured_at if verdict else None) or EARLIEST
         return max(measured.get(node, EARLIEST), own if own <= now else EARLIEST)
 
     return Retests(frozenset(pending), frozenset(n for n in pending if last_test(n) <= rested))

@@ -23,7 +23,7 @@ from pydantic import (
 
 from nodegauge.campaigns.quiet import read_period
 from nodegauge.model import hostlist
-from nodegauge.model.campaign import Campaign
+from nodegauge.model.campaign import Campaign, Destination
 from nodegauge.model.errors import Refused, quoted
 from nodegauge.model.tags import checked_text, size_in_bytes
 from nodegauge.model.times import read_duration
@@ -171,6 +171,12 @@ class Notify(_Section):
     stalled_after: Duration = Field(
         default="1d", description="Without a result, while nodes are due"
     )
+    digest: bool = Field(default=False, description="Of the machine's week, on Monday morning")
+
+    @property
+    def destinations(self) -> list[Destination]:
+        found: list[Destination] = [("email", address) for address in self.email]
+        return [*found, ("webhook", self.webhook)] if self.webhook else found
 
 
 class Remedies(_Section):

@@ -80,10 +80,13 @@ def show_findings(findings: Sequence[Mapping[str, Any]]) -> None:
     for finding in findings:
         state = "ended" if finding["until"] else "muted" if finding.get("muted") else "open"
         state = "acknowledged" if state == "open" and finding.get("acknowledged") else state
+        if finding.get("repair") in ("in-repair", "awaiting-test", "closed"):
+            state = finding["repair"]
         origin = f"[{finding['origin']}] " if finding.get("origin") else ""
         texts = [origin + finding["summary"], "> " + finding["advice"]]
         texts += [_suspects(finding["suspects"])] if finding.get("suspects") else []
-        texts += [f"Note: {finding['note']}"] if finding.get("note") else []
+        marks = ("owner", "ticket", "note")
+        texts += [f"{name.title()}: {finding[name]}" for name in marks if finding.get(name)]
         start = f"{finding.get('id', ''):{id_width or ''}}{finding['kind']:16}{state:14}"
         start += f"{finding['effect']:+7.1%}  "
         for text in texts:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal
 
 Role = Literal["read", "upload", "agent", "operator", "admin"]
@@ -15,6 +15,7 @@ ROLES: dict[Role, str] = {
 }
 # A link can only be exchanged for a session. Job tokens are many and short-lived, so not listed.
 TokenKind = Literal["token", "job", "session", "link"]
+LINK_LIFETIME = timedelta(hours=1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,4 +28,11 @@ class Token:
     created_at: datetime
     expires_at: datetime | None
     revoked_at: datetime | None
+    parent_id: int | None = None  # the token that a session was opened with
     former_names: Sequence[str] = ()  # of its machine; filled only when it is found by its secret
+
+
+@dataclass(frozen=True, slots=True)
+class IssuedToken:
+    token: Token
+    secret: str

@@ -1,7 +1,7 @@
 """The records that campaigns are planned from: nodes as a scheduler sees them, jobs, drains."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Literal
 
 NodeState = Literal["idle", "busy", "reserved", "drained", "down"]
@@ -95,6 +95,7 @@ class Progress:
     failed_at: datetime | None = None
     failures: int = 0  # in a row
     reason: str | None = None  # of the last failure
+    upload: int | None = None  # the result behind `measured_at`
 
 
 @dataclass(frozen=True, slots=True)
@@ -176,6 +177,11 @@ class Notice:
 
 
 Channel = Literal["email", "webhook"]
+Destination = tuple[Channel, str]
+# The keys of alerts that somebody sent to try a destination begin with this.
+TRIAL = "test "
+# An alert that has not gone after this long is tried no more.
+GIVE_UP_AFTER = timedelta(days=7)
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,6 +7,7 @@ from typing import Literal, Self
 from nodegauge.model.catalogue import Series
 from nodegauge.model.diagnosis import Diagnosis, Difference, SensorReading
 from nodegauge.model.kinds import Kind
+from nodegauge.model.repair import RepairState
 from nodegauge.model.suspect import Suspect
 
 EventKind = Literal["maintenance", "replacement"]
@@ -86,7 +87,12 @@ class MarkedFinding(Finding):
     acknowledged: bool
     muted: bool
     muted_until: datetime | None
-    note: str | None
+    note: str | None  # the latest; all of them are in the audit log
+    repair: RepairState = "open"
+    repair_since: datetime | None = None
+    owner: str | None = None
+    ticket: str | None = None
+    withdrawn: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,12 +10,10 @@ from typing import Any
 from sqlalchemy import Connection, Select, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from nodegauge.model.campaign import Alert, Channel, Notice
+from nodegauge.model.campaign import GIVE_UP_AFTER, TRIAL, Alert, Destination, Notice
 from nodegauge.store.database import among
 from nodegauge.store.tables.campaigns import alerts, webhooks
 from nodegauge.store.tables.measurements import machines
-
-Destination = tuple[Channel, str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +24,7 @@ class Backlog:
     tries: int
     tried_at: datetime | None
     sent_at: datetime | None  # its last message
+    has_trial: bool  # somebody is waiting to see whether it arrives
 
 
 def reconcile(
@@ -68,16 +67,48 @@ def reconcile(
     return bool(rows)
 
 
+def add(
+    connection: Connection,
+    machine_id: int,
+    notice: Notice,
+    destinations: Sequence[Destination],
+    now: datetime,
+) -> None:
+    """Alerts that have no end to tell of."""
+    what = {"key": notice.key, "subject": notice.subject, "text": notice.text}
+    statement = insert(alerts).values(
+        machine_id=machine_id, created_at=now, ends=False, open=False, **what
+    )
+    connection.execute(statement, [{"channel": one, "address": to} for one, to in destinations])
+
+
+def having(connection: Connection, machine_id: int, key: str) -> set[Destination]:
+    """The destinations that have an alert with this key."""
+    query = select(alerts.c.channel, alerts.c.address).filter_by(machine_id=machine_id, key=key)
+    return {(row.channel, row.address) for row in connection.execute(query)}
+
+
+def failing(connection: Connection, now: datetime) -> set[Destination]:
+    """The destinations whose latest try failed, and that are still being tried."""
+    query = select(alerts.c.channel, alerts.c.address).where(
+        alerts.c.sent_at.is_(None),
+        alerts.c.error.is_not(None),
+        alerts.c.created_at >= now - GIVE_UP_AFTER,
+    )
+    return {(row.channel, row.address) for row in connection.execute(query.distinct())}
+
+
 def backlogs(connection: Connection, since: datetime) -> list[Backlog]:
     """The destinations that have unsent alerts made since then."""
     where = (alerts.c.channel, alerts.c.address)
     recent = select(*where, func.max(alerts.c.sent_at)).where(alerts.c.sent_at >= since)
     sent = {(row[0], row[1]): row[2] for row in connection.execute(recent.group_by(*where))}
-    waiting = select(*where, func.max(alerts.c.tries), func.max(alerts.c.tried_at)).where(
+    trial = func.bool_or(alerts.c.key.startswith(TRIAL) & (alerts.c.tries == 0))
+    waiting = select(*where, func.max(alerts.c.tries), func.max(alerts.c.tried_at), trial).where(
         alerts.c.sent_at.is_(None), alerts.c.created_at >= since
     )
     return [
-        Backlog((row[0], row[1]), row[2], row[3], sent.get((row[0], row[1])))
+        Backlog((row[0], row[1]), row[2], row[3], sent.get((row[0], row[1])), row[4])
         for row in connection.execute(waiting.group_by(*where))
     ]
 

@@ -5,12 +5,13 @@ from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Row, Select, delete, exists, func, select, update
+from sqlalchemy import Connection, Row, Select, any_, case, delete, exists, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from nodegauge.model.campaign import Campaign, Progress
 from nodegauge.store.tables.campaigns import campaign_progress, campaigns
 from nodegauge.store.tables.measurements import changes, machines, series
+from nodegauge.store.tables.uploads import uploads
 
 ProgressByTarget = Mapping[tuple[str, str], Progress]  # by node and memory mode
 
@@ -57,8 +58,18 @@ def remove(connection: Connection, campaign_id: int) -> None:
 
 
 def progress(connection: Connection, campaign_id: int) -> dict[tuple[str, str], Progress]:
+    """A node whose result has been deleted, refused or given to another machine is unmeasured."""
     table = campaign_progress.c
-    query = select(table.node, table.memory_mode, *(table[name] for name in Progress.__slots__))
+    machine = select(machines.c.name).join(campaigns).where(campaigns.c.id == campaign_id)
+    is_kept = exists().where(
+        uploads.c.id == table.upload,
+        uploads.c.status != "rejected",
+        (machine.scalar_subquery() == any_(uploads.c.machines))
+        | (func.cardinality(uploads.c.machines) == 0),
+    )
+    measured_at = case((table.upload.is_(None) | is_kept, table.measured_at))
+    columns = [measured_at if name == "measured_at" else table[name] for name in Progress.__slots__]
+    query = select(table.node, table.memory_mode, *columns)
     rows = connection.execute(query.where(table.campaign_id == campaign_id))
     return {(row[0], row[1]): Progress(*row[2:]) for row in rows}
 

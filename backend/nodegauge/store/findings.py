@@ -1,8 +1,8 @@
 """Findings, and the marks that people put on them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, fields
+from datetime import UTC, datetime
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -12,6 +12,7 @@ from sqlalchemy import (
     Row,
     Text,
     bindparam,
+    case,
     delete,
     func,
     insert,
@@ -23,14 +24,20 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY
 
-from nodegauge.model.finding import Finding
+from nodegauge.model.finding import Finding, MarkedFinding
 from nodegauge.model.kinds import Kind
+from nodegauge.model.repair import UNDER_WAY, Marks, RepairState
+from nodegauge.store.database import among
+from nodegauge.store.tables.campaigns import audit
 from nodegauge.store.tables.findings import findings
 from nodegauge.store.tables.measurements import machines
 
 _FINDING = TypeAdapter(Finding)
 _STANDS = ~findings.c.withdrawn
 _MUTED = func.coalesce(findings.c.muted_until > func.now(), False)
+_STATE = func.coalesce(
+    findings.c.repair, case((findings.c.acknowledged, "acknowledged"), else_="open")
+)
 
 # Where a finding stands in a listing: whether it has ended, its importance negated, and its id.
 Place = tuple[bool, float, int]
@@ -40,9 +47,7 @@ Place = tuple[bool, float, int]
 class StoredFinding:
     id: str
     finding: Finding
-    acknowledged: bool
-    muted_until: datetime | None
-    note: str | None
+    marks: Marks
     withdrawn: bool = False
 
     @property
@@ -61,12 +66,31 @@ class Wanted:
     muted: bool | None = None
     since: datetime | None = None
     until: datetime | None = None
+    repair: Sequence[RepairState] = ()
 
 
 def _stored(row: Row[Any]) -> StoredFinding:
     finding = _FINDING.validate_python(row.finding)
-    marks = row.acknowledged, row.muted_until, row.note
-    return StoredFinding(str(row.id), finding, *marks, row.withdrawn)
+    marks = Marks(*(getattr(row, name) for name in Marks.__slots__))
+    return StoredFinding(str(row.id), finding, marks, row.withdrawn)
+
+
+def marked(stored: StoredFinding, with_names: bool = False) -> MarkedFinding:
+    """Unless `with_names`, it names no application and no user."""
+    marks, finding = stored.marks, stored.finding if with_names else stored.finding.anonymous()
+    return MarkedFinding(
+        id=stored.id,
+        acknowledged=marks.acknowledged,
+        muted=marks.muted_until is not None and marks.muted_until > datetime.now(UTC),
+        muted_until=marks.muted_until,
+        note=marks.note,
+        repair=marks.state,
+        repair_since=marks.repair_since,
+        owner=marks.owner,
+        ticket=marks.ticket,
+        withdrawn=stored.withdrawn,
+        **{field.name: getattr(finding, field.name) for field in fields(Finding)},
+    )
 
 
 def _where(connection: Connection, *conditions: ColumnElement[bool]) -> list[StoredFinding]:
@@ -80,7 +104,11 @@ def listing(
     """Those that still hold first, then by importance."""
     column = findings.c
     order = [column.until.is_not(None), -column.importance, column.id]
-    query = select(findings).where(_STANDS).order_by(*order).limit(limit)
+    query = select(findings).order_by(*order).limit(limit)
+    if wanted.repair:  # a repair under way outlives its finding
+        query = query.where(_STATE.in_(wanted.repair), _STANDS | column.repair.in_(UNDER_WAY))
+    else:
+        query = query.where(_STANDS)
     if wanted.machine:
         query = query.join(machines).where(machines.c.name == wanted.machine)
     if wanted.kind:
@@ -106,10 +134,34 @@ def open_findings(connection: Connection, machine_id: int) -> list[StoredFinding
     )
 
 
+def standing(connection: Connection, machine_id: int) -> list[MarkedFinding]:
+    """All that are not withdrawn."""
+    return list(map(marked, _where(connection, findings.c.machine_id == machine_id, _STANDS)))
+
+
+def _with_ids(ids: Sequence[str]) -> ColumnElement[bool]:
+    numbers = [int(one) for one in ids if one.isascii() and one.isdigit() and len(one) < 19]
+    return among(findings.c.id, numbers)
+
+
 def get_finding(connection: Connection, finding_id: str) -> StoredFinding | None:
-    if not (finding_id.isascii() and finding_id.isdigit() and len(finding_id) < 19):
-        return None
-    return next(iter(_where(connection, findings.c.id == int(finding_id), _STANDS)), None)
+    """A withdrawn one too."""
+    return next(iter(_where(connection, _with_ids([finding_id]))), None)
+
+
+def for_marking(connection: Connection, ids: Sequence[str]) -> dict[str, tuple[int, StoredFinding]]:
+    """Locks those that stand or have been in repair, and gives each with its machine's id."""
+    query = select(findings).where(_with_ids(ids), _STANDS | findings.c.repair.is_not(None))
+    rows = connection.execute(query.order_by(findings.c.id).with_for_update())
+    return {str(row.id): (row.machine_id, _stored(row)) for row in rows}
+
+
+def repairs_to_follow(connection: Connection) -> list[tuple[int, StoredFinding]]:
+    """Locks those that wait for a test, or hold again though closed; each with its machine's id."""
+    is_back = (findings.c.repair == "closed") & _STANDS & findings.c.until.is_(None)
+    query = select(findings).where((findings.c.repair == "awaiting-test") | is_back)
+    rows = connection.execute(query.order_by(findings.c.id).with_for_update(skip_locked=True))
+    return [(row.machine_id, _stored(row)) for row in rows]
 
 
 def open_counts(connection: Connection) -> list[tuple[str, str, int]]:
@@ -123,10 +175,10 @@ def open_counts(connection: Connection) -> list[tuple[str, str, int]]:
     return [(row[0], row[1], row[2]) for row in connection.execute(query)]
 
 
-def mark(connection: Connection, finding_id: str, marks: Mapping[str, object]) -> None:
-    """Set any of acknowledged, muted_until and note."""
-    if marks:
-        connection.execute(update(findings).where(findings.c.id == int(finding_id)).values(**marks))
+def mark(connection: Connection, finding_id: str, marks: Marks) -> None:
+    connection.execute(
+        update(findings).where(findings.c.id == int(finding_id)).values(asdict(marks))
+    )
 
 
 def every_finding(connection: Connection, machine_id: int) -> list[StoredFinding]:
@@ -155,7 +207,8 @@ def replace_all(
         connection.execute(update(findings).where(findings.c.id == bindparam("stored_id")), changed)
     if gone:
         these = findings.c.id == func.any(gone)
-        unmarked = ~findings.c.acknowledged & findings.c.note.is_(None) & ~_MUTED
+        spoken_of = select(audit.c.id).where(audit.c.finding == findings.c.id).exists()
+        unmarked = ~findings.c.acknowledged & ~spoken_of & ~_MUTED
         # Suspects come and go all the time, so only a marked one is worth remembering.
         connection.execute(
             delete(findings).where(these, findings.c.kind == "suspect-node", unmarked)

@@ -1,14 +1,15 @@
 """Signs of life, and the size of what waits."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Any
 
 from sqlalchemy import Connection, delete, func, or_, select
 from sqlalchemy.dialects.postgresql import insert
 
+from nodegauge.model.progress import WorkerProgress
 from nodegauge.store import names
-from nodegauge.store.tables.measurements import LATER, changes, series
+from nodegauge.store.tables.measurements import LATER, changes, machines, series
 from nodegauge.store.tables.uploads import heartbeats, uploads
 
 HEARTBEAT_EVERY = timedelta(seconds=10)
@@ -22,14 +23,6 @@ class Health:
     rejected: int
     series_behind: int  # with changes that findings or summaries have yet to take in
     database_bytes: int
-
-
-@dataclass(frozen=True, slots=True)
-class WorkerProgress:
-    now: datetime
-    findings_until: datetime
-    statistics_until: datetime
-    workers_answer: bool
 
 
 def beat(connection: Connection) -> None:
@@ -68,8 +61,8 @@ def read(connection: Connection) -> Health:
 
 def progress(connection: Connection, machine: str | None) -> WorkerProgress:
     unread = select(func.min(uploads.c.received_at)).where(uploads.c.status == "pending")
-    changed = select(func.min(changes.c.received_at)).join(
-        series, series.c.id == changes.c.series_id
+    changed = select(func.min(changes.c.received_at)).join_from(
+        changes, series, series.c.id == changes.c.series_id
     )
     if machine:
         known = names.known_machines(connection)
@@ -88,7 +81,11 @@ def progress(connection: Connection, machine: str | None) -> WorkerProgress:
         for reader in ("findings", "summaries")
     )
     now, judged, summarized = connection.execute(select(func.now(), *oldest)).one()
-    return WorkerProgress(now, judged, summarized, workers_answer(connection))
+    revised = changed.with_only_columns(series.c.machine_id).where(
+        changes.c.reader == "findings", changes.c.removal
+    )
+    revising = list(connection.scalars(select(machines.c.name).where(machines.c.id.in_(revised))))
+    return WorkerProgress(now, judged, summarized, workers_answer(connection), revising)
 
 
 def forget_heartbeat(connection: Connection) -> None:

@@ -72,7 +72,10 @@ async def find_async(connection: AsyncConnection[Any], secret: str) -> Token | N
 
 
 def listing(connection: Connection) -> list[Token]:
-    query = select(*_COLUMNS).where(tokens.c.kind == "token").order_by(tokens.c.id)
+    """Every token, and the links and sessions that are in force."""
+    in_force = tokens.c.revoked_at.is_(None) & (tokens.c.expires_at > func.now())
+    listed = (tokens.c.kind == "token") | (tokens.c.kind.in_(("link", "session")) & in_force)
+    query = select(*_COLUMNS).where(listed).order_by(tokens.c.id)
     return [Token(*row) for row in connection.execute(query)]
 
 

@@ -17,25 +17,16 @@ from nodegauge.campaigns.remedies import (
 )
 from nodegauge.model.campaign import Agent, Campaign, Remedy, SchedulerNode
 from nodegauge.store import audit, findings, remedies, standings, verdicts
+from nodegauge_worker.campaigning.repairing import latest_test
 
 _ACTIONS = {"releasing": "resume requested", "overridden": "{} let go", "closed": "{} closed"}
 
 
 def _passed_at(db: Connection, machine_id: int, remedy: Remedy) -> datetime | None:
     """When the node was last tested since its drain, if that test was within its band."""
-    readings = remedies.latest_readings(db, machine_id, remedy.node, remedy.changed_at)
-    bands = standings.bands(db, machine_id, remedy.node) if readings else []
-    judged = [
-        (reading, band)
-        for reading in readings
-        for band in bands
-        if (reading.benchmark, reading.metric, reading.unit, reading.tags)
-        == (band.benchmark, band.metric, band.unit, band.tags)
-    ]
-    for reading, band in judged:
-        if reading.value < band.limit if band.better == "higher" else reading.value > band.limit:
-            return None
-    return max((reading.time for reading, _ in judged), default=None)
+    bands = standings.bands(db, machine_id, remedy.node)
+    test = latest_test(db, machine_id, remedy.node, bands, remedy.changed_at)
+    return test.time if test and test.passed else None
 
 
 def read_machine(
@@ -47,7 +38,7 @@ def read_machine(
     now: datetime,
 ) -> Machine:
     found = [
-        OpenFinding(one.id, one.finding, one.muted_until is not None and one.muted_until > now)
+        OpenFinding(one.id, one.finding, (one.marks.muted_until or now) > now)
         for one in findings.open_findings(db, machine_id)
     ]
     begun = remedies.listing(db, machine_id, now - REBOOT_PAUSE)
@@ -60,8 +51,15 @@ def read_machine(
     }
     permitted = frozenset(permit for agent in present for permit in agent.permits)
     decided = verdicts.pressing(db, machine_id, name), verdicts.policy_of(db, machine_id)
+    awaiting = findings.listing(db, findings.Wanted(name, repair=["awaiting-test"])) if name else []
     return Machine(
-        {node.name: node for node in nodes}, found, begun, permitted, passed_at, *decided
+        {node.name: node for node in nodes},
+        found,
+        begun,
+        permitted,
+        passed_at,
+        *decided,
+        [one.finding for one in awaiting],
     )
 
 

@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 import httpx
 
 from nodegauge.campaigns import messages
-from nodegauge.model.campaign import Alert
+from nodegauge.model.campaign import GIVE_UP_AFTER, Alert
 from nodegauge.model.errors import Refused
 from nodegauge.store import alerts
 from nodegauge.store.alerts import Backlog
@@ -23,7 +23,6 @@ log = logging.getLogger(__name__)
 GATHER = timedelta(seconds=30)
 FIRST_RETRY = timedelta(seconds=10)
 SLOWEST_RETRY = timedelta(hours=1)
-GIVE_UP_AFTER = timedelta(days=7)
 _TIMEOUT_SECONDS = 15
 _MOST_IN_A_MESSAGE = 500
 _SMTP_PORTS = {"smtp": 25, "smtp+starttls": 587, "smtps": 465}
@@ -70,6 +69,8 @@ def _send_webhook(batch: Sequence[Alert], secret: str, config: Config, now: date
 
 
 def _is_due(backlog: Backlog, now: datetime) -> bool:
+    if backlog.has_trial:
+        return True
     if backlog.tried_at:
         pause = min(FIRST_RETRY * 2 ** min(backlog.tries - 1, 10), SLOWEST_RETRY)
         return bool(now >= backlog.tried_at + pause)

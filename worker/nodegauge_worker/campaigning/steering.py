@@ -1,28 +1,21 @@
 """One pass over a machine's campaigns, in one transaction: it happens wholly or not at all."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
 from sqlalchemy import Connection
 
-from nodegauge.campaigns import notices, splits
+from nodegauge.campaigns import digest, notices, splits
 from nodegauge.campaigns.overview import Overview, affordable_nodes, overview, troubles
 from nodegauge.campaigns.remedies import Machine
-from nodegauge.campaigns.spec import Notify, Spec
-from nodegauge.model.campaign import Agent, Campaign, Notice
-from nodegauge.store import agents, alerts, audit, campaigns, jobs, remedies
-from nodegauge.store.alerts import Destination
+from nodegauge.campaigns.spec import Spec
+from nodegauge.model.campaign import Agent, Campaign, Destination, Notice
+from nodegauge.store import agents, alerts, audit, campaigns, findings, jobs, remedies, verdicts
 from nodegauge_worker.campaigning import measuring, mending
 
 # A longer gap between two passes was our own downtime, which counts against nobody.
 _LONGEST_GAP_SECONDS = 120
-
-
-def _destinations(notify: Notify) -> Iterator[Destination]:
-    yield from (("email", address) for address in notify.email)
-    if notify.webhook:
-        yield "webhook", notify.webhook
 
 
 def _keep_time(
@@ -59,6 +52,20 @@ def _told(
     ]
 
 
+def _digest(db: Connection, view: Overview, now: datetime) -> list[Notice]:
+    """Last week's, if any of the campaign's destinations has yet to get it."""
+    notify, machine_id = view.spec.notify, view.campaign.machine_id
+    if not notify.digest or view.campaign.finished_at:
+        return []
+    since, until = digest.last_week(view.spec.time_zone, now)
+    if alerts.having(db, machine_id, digest.key_of(until)).issuperset(notify.destinations):
+        return []
+    drains = audit.with_actions(db, machine_id, [digest.DRAIN_BEGINS, *digest.DRAIN_ENDS])
+    found, counts = findings.standing(db, machine_id), verdicts.counts(db, machine_id, now)
+    week = digest.digest(view.campaign.machine, found, drains, counts, since, until)
+    return [digest.as_notice(week)]
+
+
 def steer(db: Connection, machine_id: int, public_url: str | None, now: datetime) -> bool:
     """Returns whether there are new alerts to send."""
     jobs.end_lost(db, machine_id, now)
@@ -74,11 +81,12 @@ def steer(db: Connection, machine_id: int, public_url: str | None, now: datetime
     )
     pools = all(agent.pools for agent in present)
 
+    failing = alerts.failing(db, now)
     told: dict[Destination, list[Notice]] = {}
     for campaign in campaigns.listing(db, machine_id):
         if (results := settled.get(campaign.id)) is None:
             # It has nothing left to do but tell of the end of the findings that it told of.
-            for destination in _destinations(Spec.of(campaign).notify):
+            for destination in Spec.of(campaign).notify.destinations:
                 told.setdefault(destination, []).extend(notices.still_open(machine.findings))
             continue
         view = overview(campaign, nodes, results.progress, jobs.open_jobs(db, campaign.id), now)
@@ -96,8 +104,11 @@ def steer(db: Connection, machine_id: int, public_url: str | None, now: datetime
             audit.note(db, campaign, audit.PLANNER, "finished", detail=end.subject)
         else:
             measuring.plan_jobs(db, view, machine, results, retest.due, judged, pools, now)
-        for destination in _destinations(view.spec.notify):
-            told.setdefault(destination, []).extend(said)
+        said += _digest(db, view, now)
+        broken = list(notices.undelivered(view, failing))
+        for destination in view.spec.notify.destinations:
+            news = [] if destination in failing else broken
+            told.setdefault(destination, []).extend(said + news)
         jobs.forget_old(db, campaign.id, min(view.round.since, now - jobs.KEPT_FOR))
     agents.mark_planned(db, machine_id)
     return alerts.reconcile(db, machine_id, told, now)

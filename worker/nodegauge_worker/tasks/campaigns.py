@@ -1,4 +1,4 @@
-"""Planning campaigns, and sending their alerts."""
+"""Planning campaigns, following repairs, and sending alerts."""
 
 import logging
 from datetime import UTC, datetime
@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from sqlalchemy.exc import OperationalError
 
 from nodegauge.store import agents, campaigns
+from nodegauge_worker.campaigning.repairing import follow_repairs
 from nodegauge_worker.campaigning.sending import send_due
 from nodegauge_worker.campaigning.steering import steer
 from nodegauge_worker.task import Site, Task
@@ -32,6 +33,8 @@ def plan(site: Site) -> None:
             continue
         if has_alerts:
             site.send("alert")
+    with site.engine.begin() as db:
+        follow_repairs(db, datetime.now(UTC))
 
 
 def alert(site: Site) -> None:

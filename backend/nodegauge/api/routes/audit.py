@@ -1,17 +1,18 @@
-"""What campaigns have done, and whom they have told."""
+"""What has been done, and who has been told."""
 
 from dataclasses import replace
+from typing import Annotated
 from urllib.parse import urlsplit
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
 
 from nodegauge.api.access import Operator, Reader
 from nodegauge.api.filters import NodeName
 from nodegauge.api.paging import Cursor, Limit, Page, paged, read_cursor
 from nodegauge.api.service import Db
 from nodegauge.model.campaign import Alert
+from nodegauge.model.repair import AuditEntry
 from nodegauge.store import alerts, audit
-from nodegauge.store.audit import AuditEntry
 
 router = APIRouter(tags=["campaigns"])
 
@@ -22,11 +23,14 @@ def list_audit_entries(
     db: Db,
     machine: str | None = None,
     node: NodeName | None = None,
+    finding: Annotated[int | None, Query(ge=0, lt=2**63, description="Its thread")] = None,
     limit: Limit = 100,
     cursor: Cursor = None,
 ) -> Page[AuditEntry]:
-    """Changes to campaigns, retests, drains, resumes and reboots; the newest first."""
-    found = audit.page(db, caller.scope(machine), node, read_cursor(cursor, int), limit + 1)
+    """What people and campaigns did to campaigns, findings and nodes; the newest first."""
+    found = audit.page(
+        db, caller.scope(machine), node, finding, read_cursor(cursor, int), limit + 1
+    )
     return paged(found, limit, lambda entry: entry.id)
 
 

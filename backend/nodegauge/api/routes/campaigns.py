@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 from nodegauge.api.access import Admin, Caller, Operator, Reader
 from nodegauge.api.paging import Cursor, Id, Limit, Page, paged, read_cursor
 from nodegauge.api.service import Db, Wake
+from nodegauge.campaigns import notices
 from nodegauge.campaigns.coverage import Standing, Status
 from nodegauge.campaigns.overview import Overview, affordable_nodes, mismatches, overview, troubles
 from nodegauge.campaigns.spec import Notify, Spec
@@ -51,6 +52,7 @@ class CampaignAnswer(Spec):
     node_hours: float = Field(description="Used in the current round")
     agent_seen_at: datetime | None = None
     troubles: list[str]
+    destinations: int = Field(description="How many addresses its alerts go to")
     webhook_secret: str | None = Field(None, description="For administrators, as is `notify`")
 
 
@@ -85,6 +87,8 @@ def _answer(db: Connection, caller: Caller, campaign_id: int) -> CampaignAnswer:
     out_of_hours = affordable_nodes(spec, spent, view.jobs) == 0
     told = [f"{n.subject}. {n.text}" for n in troubles(view, present, out_of_hours) if n.news]
     told += [text for text in mismatches(view, present) if not any(text in one for one in told)]
+    failing = alerts.failing(db, datetime.now(UTC))
+    told += [f"{n.subject}. {n.text}" for n in notices.undelivered(view, failing)]
     fields: dict[str, Any] = dict(spec)
     if caller.role != "admin":  # a chat webhook's address is its password
         fields["notify"] = Notify(**spec.notify.model_dump(exclude={"email", "webhook"}))
@@ -105,6 +109,7 @@ def _answer(db: Connection, caller: Caller, campaign_id: int) -> CampaignAnswer:
         node_hours=round(spent, 3),
         agent_seen_at=present[0].seen_at if present else None,
         troubles=told,
+        destinations=len(spec.notify.destinations),
     )
 
 
@@ -146,6 +151,24 @@ def get_campaign(id: Id, caller: Reader, db: Db) -> CampaignAnswer:
     return _answer(db, caller, id)
 
 
+@router.get("/campaigns/{id}/definition")
+def get_campaign_definition(id: Id, caller: Admin, db: Db) -> Spec:
+    """Just what PUT takes, to be changed and sent back."""
+    return Spec.of(_found(db, caller, id))
+
+
+@router.post("/campaigns/{id}/alerts", status_code=202)
+def send_test_alert(id: Id, caller: Operator, db: Db, wake: Wake) -> None:
+    """Have a test alert sent to each of its addresses, now. GET /alerts tells what came of it."""
+    campaign, now = _found(db, caller, id), datetime.now(UTC)
+    if not (destinations := Spec.of(campaign).notify.destinations):
+        raise HTTPException(409, "it has no mail address and no webhook; an admin can give it one")
+    notice = notices.trial(campaign, str(caller.name), now)
+    alerts.add(db, campaign.machine_id, notice, destinations, now)
+    audit.note(db, campaign, str(caller.name), "sent a test alert")
+    wake("alert")
+
+
 @router.put("/campaigns/{id}")
 def replace_campaign(id: Id, spec: Spec, caller: Admin, db: Db, wake: Wake) -> CampaignAnswer:
     """Change a campaign. Its round goes on, unless what it measures changes."""
@@ -181,7 +204,7 @@ def pause_or_resume_campaign(
 
 @router.post("/campaigns/{id}/rounds", status_code=201)
 def start_round(id: Id, caller: Operator, db: Db, wake: Wake) -> CampaignAnswer:
-    """Start a new round now, also of a campaign that is paused or finished."""
+    """Start a new round now, also of a finished campaign. A paused one is resumed for it."""
     campaign = _found(db, caller, id, lock=True)
     campaigns.change(db, id, started_at=datetime.now(UTC), finished_at=None, paused=False)
     retried = {
@@ -190,6 +213,8 @@ def start_round(id: Id, caller: Operator, db: Db, wake: Wake) -> CampaignAnswer:
         if progress.failures
     }
     campaigns.save_progress(db, id, retried)
+    if campaign.paused:
+        audit.note(db, campaign, str(caller.name), "unpaused", detail="to start a round")
     audit.note(db, campaign, str(caller.name), "started a round")
     wake("plan")
     return _answer(db, caller, id)

@@ -3,15 +3,15 @@
 from fastapi import APIRouter, HTTPException
 from pydantic import BaseModel, Field
 
-from nodegauge.api.access import Admin, Operator, Reader
+from nodegauge.api.access import Admin, Caller, Operator, Reader
 from nodegauge.api.filters import NodeName
 from nodegauge.api.paging import Id, Page
 from nodegauge.api.service import Db, Wake
 from nodegauge.model import hostlist, limits
 from nodegauge.model.finding import Event, EventKind, Exclusion, RecordedEvent
 from nodegauge.model.tags import checked_text
-from nodegauge.model.times import read_moment, read_time
-from nodegauge.store import events
+from nodegauge.model.times import read_moment, read_time, time_text
+from nodegauge.store import audit, events
 from nodegauge.store.events import StoredEvent
 
 router = APIRouter(tags=["findings"])
@@ -44,6 +44,12 @@ def _recorded(stored: StoredEvent) -> RecordedEvent:
     )
 
 
+def _log(db: Db, caller: Caller, action: str, what: RecordedEvent | Exclusion, note: str) -> None:
+    machine_id, detail = events.machine_id(db, what.machine), time_text(what.time)
+    detail += f": {note}" if note else ""
+    audit.of_machine(db, machine_id, str(caller.name), action, what.node, detail)
+
+
 @router.get("/events")
 def list_events(caller: Reader, db: Db, machine: str | None = None) -> Page[RecordedEvent]:
     return Page(items=[_recorded(one) for one in events.list_events(db, caller.scope(machine))])
@@ -59,13 +65,18 @@ def record_event(new: NewEvent, caller: Operator, db: Db, wake: Wake) -> Recorde
     note = checked_text(new.note, "the note", limits.VALUE_CHARACTERS)
     event = Event(read_moment(new.time) or read_time(new.time), new.kind, nodes, note)
     wake("judge")
-    return _recorded(events.add_event(db, caller.scope(new.machine), event))
+    recorded = _recorded(events.add_event(db, caller.scope(new.machine), event))
+    _log(db, caller, new.kind, recorded, note)
+    return recorded
 
 
 @router.delete("/events/{id}", status_code=204)
 def delete_event(id: Id, caller: Admin, db: Db, wake: Wake) -> None:
+    found = [one for one in events.list_events(db, caller.machine) if one.id == id]
     if not events.remove_event(db, id, caller.machine):
         raise HTTPException(404, "there is no such event")
+    for event in map(_recorded, found):
+        _log(db, caller, f"{event.kind} deleted", event, event.note)
     wake("judge")
 
 
@@ -81,12 +92,17 @@ def exclude_run(new: NewExclusion, caller: Operator, db: Db, wake: Wake) -> Excl
     reason = checked_text(new.reason, "the reason", limits.VALUE_CHARACTERS)
     wake("judge")
     wake("summarize")
-    return events.exclude(db, caller.scope(new.machine), node, read_time(new.time), reason)
+    exclusion = events.exclude(db, caller.scope(new.machine), node, read_time(new.time), reason)
+    _log(db, caller, "run excluded", exclusion, reason)
+    return exclusion
 
 
 @router.delete("/exclusions/{id}", status_code=204)
 def restore_run(id: Id, caller: Operator, db: Db, wake: Wake) -> None:
+    found = [one for one in events.list_exclusions(db, caller.machine) if one.id == id]
     if not events.restore(db, id, caller.machine):
         raise HTTPException(404, "there is no such exclusion")
+    for exclusion in found:
+        _log(db, caller, "run restored", exclusion, "")
     wake("judge")
     wake("summarize")

@@ -15,7 +15,7 @@ from nodegauge.analysis.observations.topology import Topology
 from nodegauge.api.access import Caller, Reader
 from nodegauge.api.asked_job import Asked, completed
 from nodegauge.api.filters import Time
-from nodegauge.api.routes.findings import Nodes, marked
+from nodegauge.api.routes.findings import Nodes
 from nodegauge.api.service import Db
 from nodegauge.model import hostlist
 from nodegauge.model.errors import Refused
@@ -32,6 +32,7 @@ from nodegauge.store import (
     places,
     verdicts,
 )
+from nodegauge.store.findings import marked
 
 router = APIRouter(tags=["findings"])
 
@@ -143,7 +144,7 @@ def explain_job(
     held = findings.listing(db, findings.Wanted(machine=asked.machine, since=asked.since))
     every = {row.id: Series.of(row) for row in examinations.series_of(db, machine_id)}
     known = Hindsight(
-        [marked(one, caller) for one in held if subject.is_touched_by(one.finding)],
+        [marked(one, caller.sees_names) for one in held if subject.is_touched_by(one.finding)],
         list(every.values()),
         _reported(db, asked, every),
         job_search.earlier_seconds(db, machine_id, record, speed.MOST_EARLIER) if record else [],

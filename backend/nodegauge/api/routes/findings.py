@@ -1,57 +1,26 @@
-"""Findings, the marks on them, and how machines and nodes stand."""
+"""Findings, and how machines and nodes stand."""
 
-from dataclasses import fields
 from datetime import UTC, datetime
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, HTTPException, Query
-from pydantic import BaseModel, Field
 
 from nodegauge.analysis.assessment import assess
-from nodegauge.api.access import Caller, Operator, Reader
+from nodegauge.api.access import Reader
 from nodegauge.api.filters import Time
 from nodegauge.api.paging import Cursor, Limit, Page, cursor_text, read_cursor
-from nodegauge.api.service import Db, Wake
+from nodegauge.api.service import Db
 from nodegauge.model import hostlist
-from nodegauge.model.finding import Assessment, Finding, MarkedFinding, Standing
+from nodegauge.model.finding import Assessment, MarkedFinding, Standing
 from nodegauge.model.kinds import Kind
-from nodegauge.model.tags import checked_text
-from nodegauge.model.times import read_moment, read_time
-from nodegauge.store import events, findings, standings, verdicts
-from nodegauge.store.findings import StoredFinding, Wanted
+from nodegauge.model.repair import RepairState
+from nodegauge.model.times import read_moment
+from nodegauge.store import findings, standings, verdicts
+from nodegauge.store.findings import Wanted, marked
 
 router = APIRouter(tags=["findings"])
 
-LONGEST_NOTE = 10_000
 Nodes = Annotated[str | None, Query(description="A name or a hostlist")]
-
-
-class Marks(BaseModel, extra="forbid"):
-    """Fields that are left out stay as they are; null clears one."""
-
-    acknowledged: bool = False
-    muted_until: str | None = Field(None, description="ISO 8601")
-    note: str | None = None
-
-
-def marked(stored: StoredFinding, caller: Caller | None = None) -> MarkedFinding:
-    """Without a `caller` who may see them, it names no application and no user."""
-    finding = stored.finding if caller and caller.sees_names else stored.finding.anonymous()
-    return MarkedFinding(
-        id=stored.id,
-        acknowledged=stored.acknowledged,
-        muted=stored.muted_until is not None and stored.muted_until > datetime.now(UTC),
-        muted_until=stored.muted_until,
-        note=stored.note,
-        **{field.name: getattr(finding, field.name) for field in fields(Finding)},
-    )
-
-
-def _own(db: Db, caller: Caller, id: str) -> StoredFinding:
-    stored = findings.get_finding(db, id)
-    if not stored or caller.machine not in (None, stored.finding.machine):
-        raise HTTPException(404, "there is no such finding; new results may have withdrawn it")
-    return stored
 
 
 @router.get("/findings")
@@ -63,6 +32,7 @@ def list_findings(
     node: Nodes = None,
     is_open: Annotated[bool | None, Query(alias="open")] = None,
     muted: bool | None = None,
+    repair: Annotated[list[RepairState] | None, Query(description="May be repeated")] = None,
     since: Time = None,
     until: Time = None,
     limit: Limit = 1000,
@@ -78,34 +48,27 @@ def list_findings(
         nodes=hostlist.nodes_in(node) if node else None,
         open=is_open,
         muted=muted,
+        repair=repair or (),
         since=read_moment(since),
         until=read_moment(until),
     )
     found = findings.listing(db, wanted, read_cursor(cursor, tuple[bool, float, int]), limit + 1)
     more = cursor_text(found[limit - 1].place) if len(found) > limit else None
-    return Page(items=[marked(stored, caller) for stored in found[:limit]], next=more)
+    return Page(items=[marked(stored, caller.sees_names) for stored in found[:limit]], next=more)
 
 
 @router.get("/findings/{id}")
-def get_finding(id: str, caller: Reader, db: Db) -> MarkedFinding:
-    return marked(_own(db, caller, id), caller)
-
-
-@router.patch("/findings/{id}")
-def mark_finding(id: str, marks: Marks, caller: Operator, db: Db, wake: Wake) -> MarkedFinding:
-    """Acknowledge a finding, mute it until a time, or put a note on it."""
-    finding = _own(db, caller, id).finding
-    values = {
-        "acknowledged": marks.acknowledged,
-        "muted_until": read_time(marks.muted_until) if marks.muted_until else None,
-        "note": checked_text(marks.note or "", "the note", LONGEST_NOTE) or None,
-    }
-    findings.mark(db, id, {name: values[name] for name in marks.model_fields_set})
-    if finding.kind == "change":  # once accepted, it no longer has its nodes watched
-        events.conclude_again(db, events.machine_id(db, finding.machine))
-        wake("judge")
-    wake("plan")
-    return marked(_own(db, caller, id), caller)
+def get_finding(
+    id: str,
+    caller: Reader,
+    db: Db,
+    withdrawn: Annotated[bool, Query(description="Also if results no longer bear it out")] = False,
+) -> MarkedFinding:
+    stored = findings.get_finding(db, id)
+    is_own = stored and caller.machine in (None, stored.finding.machine)
+    if not stored or not is_own or (stored.withdrawn and not withdrawn):
+        raise HTTPException(404, "there is no such finding; new results may have withdrawn it")
+    return marked(stored, caller.sees_names)
 
 
 @router.get("/assessments")

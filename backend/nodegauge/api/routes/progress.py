@@ -4,8 +4,8 @@ from fastapi import APIRouter
 
 from nodegauge.api.access import Reader
 from nodegauge.api.service import Db
+from nodegauge.model.progress import WorkerProgress
 from nodegauge.store import health
-from nodegauge.store.health import WorkerProgress
 
 router = APIRouter(tags=["monitoring"])
 

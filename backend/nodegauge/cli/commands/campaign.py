@@ -140,10 +140,15 @@ def resume(
 def run(
     which: Which, machine: Machine = None, server: Server = None, token_file: TokenFile = None
 ) -> None:
-    """Start a new round now."""
+    """Start a new round now. A paused campaign is resumed for it."""
     with connect(server, token_file) as client:
-        campaign = client.post(f"{_PATH}/{_find(client, which, machine)['id']}/rounds")
+        before = _find(client, which, machine)
+        campaign = client.post(f"{_PATH}/{before['id']}/rounds")
+    if before["state"] == "paused":
+        _say(f"{campaign['name']} was paused, and is resumed.")
     _say(f"A new round of {campaign['name']} has started.")
+    if not campaign["agent_seen_at"]:
+        _say(_NO_AGENT)
 
 
 def _is_through(campaign: dict[str, Any]) -> bool:

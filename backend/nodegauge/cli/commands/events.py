@@ -18,7 +18,7 @@ app.add_typer(exclusions, name="exclusion", help="Leave bad runs out of the anal
 
 Machine = Annotated[str, typer.Option()]
 AnyMachine = Annotated[str | None, typer.Option()]
-Id = Annotated[int, typer.Argument(metavar="ID", min=0)]
+Ids = Annotated[list[int], typer.Argument(metavar="ID...", min=0)]
 
 
 @events.command("add")
@@ -50,10 +50,12 @@ def list_events(
 
 
 @events.command("delete")
-def delete_event(event: Id, server: Server = None, token_file: TokenFile = None) -> None:
-    """Forget an event."""
-    connect(server, token_file).delete(f"/api/v1/events/{event}")
-    print(f"Deleted event {event}.")
+def delete_event(event: Ids, server: Server = None, token_file: TokenFile = None) -> None:
+    """Forget events."""
+    with connect(server, token_file) as client:
+        for one in event:
+            client.delete(f"/api/v1/events/{one}")
+            print(f"Deleted event {one}.")
 
 
 @exclusions.command("add")
@@ -79,7 +81,9 @@ def list_exclusions(
 
 
 @exclusions.command("delete")
-def delete_exclusion(exclusion: Id, server: Server = None, token_file: TokenFile = None) -> None:
-    """Count the run again."""
-    connect(server, token_file).delete(f"/api/v1/exclusions/{exclusion}")
-    print(f"Deleted exclusion {exclusion}.")
+def delete_exclusion(exclusion: Ids, server: Server = None, token_file: TokenFile = None) -> None:
+    """Count these runs again."""
+    with connect(server, token_file) as client:
+        for one in exclusion:
+            client.delete(f"/api/v1/exclusions/{one}")
+            print(f"Deleted exclusion {one}.")

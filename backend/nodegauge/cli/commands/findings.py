@@ -3,22 +3,25 @@
 import json
 from datetime import UTC, datetime
 from typing import Annotated
-from urllib.parse import quote
 
 import typer
 
 from nodegauge.cli.connect import Server, TokenFile, connect
-from nodegauge.cli.showing import printable, show_explanation, show_findings
+from nodegauge.cli.showing import printable, show_explanation, show_findings, show_table
 from nodegauge.cli.waiting import catch_up
 from nodegauge.model.errors import Refused
+from nodegauge.model.repair import RepairState
 from nodegauge.model.times import read_duration, read_time, time_text
 
 app = typer.Typer()
 group = typer.Typer(no_args_is_help=True)
-app.add_typer(group, name="finding", help="List, acknowledge, mute and annotate findings.")
+app.add_typer(group, name="finding", help="List and mark findings, and follow their repairs.")
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-FindingId = Annotated[str, typer.Argument(metavar="ID", help="From `nodegauge finding list`.")]
+FindingIds = Annotated[
+    list[str], typer.Argument(metavar="ID...", help="From `nodegauge finding list`.")
+]
+Note = Annotated[str | None, typer.Option(help="A note to go with it.")]
 Undo = Annotated[bool, typer.Option("--undo", help="Take it back.")]
 
 
@@ -28,6 +31,10 @@ def list_findings(
     kind: Annotated[str | None, typer.Option(help="As slow-node.")] = None,
     node: Annotated[str | None, typer.Option(help="A name or a hostlist.")] = None,
     everything: Annotated[bool, typer.Option("--all", help="Also ended and muted ones.")] = False,
+    repair: Annotated[
+        RepairState | None, typer.Option(help="Only those at this step, ended and muted ones too.")
+    ] = None,
+    ids: Annotated[bool, typer.Option("--ids", help="Print only ids, for other commands.")] = False,
     as_json: Json = False,
     server: Server = None,
     token_file: TokenFile = None,
@@ -35,8 +42,11 @@ def list_findings(
     """Show the findings that still hold, the most important first."""
     client = connect(server, token_file)
     catch_up(client, machine, "findings")
-    only = {} if everything else {"open": "true", "muted": "false"}
-    found = list(client.findings(machine=machine, kind=kind, node=node, **only))
+    only = {} if everything or repair not in (None, "open") else {"open": "true", "muted": "false"}
+    found = list(client.findings(machine=machine, kind=kind, node=node, repair=repair, **only))
+    if ids:
+        print(*(one["id"] for one in found))
+        return
     if as_json:
         print(json.dumps({"findings": found}, indent=1))
         return
@@ -48,24 +58,32 @@ def list_findings(
     show_findings(found)
 
 
-def _mark(server: Server, token_file: TokenFile, finding: str, **marks: object) -> None:
-    path = f"/api/v1/findings/{quote(finding, safe='')}"
-    show_findings([connect(server, token_file).patch(path, marks)])
+def _mark(
+    server: Server, token_file: TokenFile, findings: list[str], note: str | None, **marks: object
+) -> None:
+    marks["ids"] = [one for text in findings for one in text.replace(",", " ").split()]
+    marks |= {} if note is None else {"note": note}
+    show_findings(connect(server, token_file).patch("/api/v1/findings", marks)["items"])
 
 
 @group.command()
 def acknowledge(
-    finding: FindingId, undo: Undo = False, server: Server = None, token_file: TokenFile = None
+    finding: FindingIds,
+    undo: Undo = False,
+    note: Note = None,
+    server: Server = None,
+    token_file: TokenFile = None,
 ) -> None:
     """Say that somebody is looking into it."""
-    _mark(server, token_file, finding, acknowledged=not undo)
+    _mark(server, token_file, finding, note, acknowledged=not undo)
 
 
 @group.command()
 def mute(
-    finding: FindingId,
+    finding: FindingIds,
     until: Annotated[str | None, typer.Option(help="A time, or a duration such as 7d.")] = None,
     undo: Undo = False,
+    note: Note = None,
     server: Server = None,
     token_file: TokenFile = None,
 ) -> None:
@@ -78,18 +96,52 @@ def mute(
         end = time_text(
             datetime.now(UTC) + read_duration(until) if is_duration else read_time(until)
         )
-    _mark(server, token_file, finding, muted_until=end)
+    _mark(server, token_file, finding, note, muted_until=end)
 
 
 @group.command()
 def annotate(
-    finding: FindingId,
-    note: Annotated[str, typer.Argument(help="It replaces the earlier note; '' removes it.")],
+    finding: FindingIds,
+    note: Annotated[str, typer.Argument(help="The earlier ones stay in the thread.")],
     server: Server = None,
     token_file: TokenFile = None,
 ) -> None:
-    """Put a note on it."""
-    _mark(server, token_file, finding, note=note)
+    """Add a note."""
+    _mark(server, token_file, finding, note)
+
+
+@group.command()
+def repair(
+    finding: FindingIds,
+    owner: Annotated[str | None, typer.Option(help="Who sees to it.")] = None,
+    ticket: Annotated[str | None, typer.Option(help="A web address or a number.")] = None,
+    done: Annotated[bool, typer.Option("--done", help="It waits for its test now.")] = False,
+    undo: Undo = False,
+    note: Note = None,
+    server: Server = None,
+    token_file: TokenFile = None,
+) -> None:
+    """Say that it is in repair, or that the repair is done. A passed test closes it."""
+    if done and undo:
+        raise Refused("give --done or --undo, not both")
+    given = {"owner": owner, "ticket": ticket}
+    marks = {name: value for name, value in given.items() if value is not None}
+    state = "open" if undo else "awaiting-test" if done else "in-repair"
+    _mark(server, token_file, finding, note, repair=state, **marks)
+
+
+@group.command()
+def log(
+    finding: Annotated[int, typer.Argument(metavar="ID", min=0)],
+    server: Server = None,
+    token_file: TokenFile = None,
+) -> None:
+    """Show a finding's thread: notes and the steps of its repair."""
+    client = connect(server, token_file)
+    show_findings([client.get(f"/api/v1/findings/{finding}", withdrawn=True)])
+    entries = reversed(list(client.items("/api/v1/audit", finding=finding)))
+    keys = ("actor", "action", "detail")
+    show_table([{"time": one["time"][:19] + "Z"} | {k: one[k] for k in keys} for one in entries])
 
 
 @app.command()

@@ -7,8 +7,8 @@ import typer
 
 from nodegauge.cli.connect import DataDir
 from nodegauge.cli.showing import show_table
-from nodegauge.model.access import ROLES, Role
-from nodegauge.model.errors import Refused
+from nodegauge.model.access import ROLES, Role, Token
+from nodegauge.model.errors import Refused, quoted
 from nodegauge.model.times import read_duration
 
 app = typer.Typer()
@@ -63,7 +63,7 @@ def link(
 
 @group.command("list")
 def list_tokens(data_dir: DataDir = None) -> None:
-    """Show the tokens, without their secrets."""
+    """Show the tokens, and the links and browser sessions in force, without their secrets."""
     from nodegauge.cli.database import current_database
     from nodegauge.store import tokens
 
@@ -73,25 +73,37 @@ def list_tokens(data_dir: DataDir = None) -> None:
     for token in found:
         end = f"{token.expires_at:%Y-%m-%d %H:%M}Z" if token.expires_at else "never"
         limits = {"machine": token.machine or "all", "ends": "revoked" if token.revoked_at else end}
-        rows.append({"id": token.id, "role": token.role, **limits, "name": token.name})
+        rows.append(
+            {"id": token.id, "kind": token.kind, "role": token.role, **limits, "name": token.name}
+        )
     show_table(rows)
 
 
 @group.command()
 def revoke(
-    token: Annotated[str, typer.Argument(help="Its id, or its name.")], data_dir: DataDir = None
+    token: Annotated[list[str], typer.Argument(help="Ids or names, of tokens or sessions.")],
+    data_dir: DataDir = None,
 ) -> None:
-    """Revoke a token at once, and the browser sessions that were opened with it."""
+    """Revoke tokens at once, with the browser sessions that were opened with them."""
     from nodegauge.cli.database import current_database
     from nodegauge.store import tokens
 
     with current_database(data_dir) as connection:
         live = [one for one in tokens.listing(connection) if not one.revoked_at]
-        meant = [one for one in live if str(one.id) == token]
-        meant = meant or [one for one in live if one.name == token]
-        if len(meant) != 1:
-            raise Refused(
-                f"{len(meant)} tokens in force match; give the id from `nodegauge token list`"
-            )
-        tokens.revoke(connection, meant[0].id)
-    print(f"Revoked token {meant[0].id}.")
+        meant = [_meant(live, which) for which in token]
+        for one in meant:
+            tokens.revoke(connection, one.id)
+    for one in meant:
+        print(f"Revoked {one.kind} {one.id}.")
+
+
+def _meant(live: list[Token], which: str) -> Token:
+    named = [one for one in live if one.name == which]
+    meant = [one for one in live if str(one.id) == which]
+    meant = meant or [one for one in named if one.kind == "token"] or named
+    if len(meant) != 1:
+        raise Refused(
+            f"{len(meant)} tokens in force match {quoted(which)}; "
+            "give the id from `nodegauge token list`"
+        )
+    return meant[0]

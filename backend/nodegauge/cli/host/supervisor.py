@@ -8,7 +8,6 @@ import sys
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import timedelta
 from types import FrameType
 
 from sqlalchemy import Connection
@@ -20,13 +19,12 @@ from nodegauge.cli.host.part import Part
 from nodegauge.cli.listening import listen
 from nodegauge.cli.settings import PREFIX, Settings
 from nodegauge.client import ApiError, Client
-from nodegauge.model.access import Role
+from nodegauge.model.access import LINK_LIFETIME, Role
 from nodegauge.model.errors import Refused
 from nodegauge.store import health, schema, tokens
 
 # -P: a file in the folder where the command was typed must not be taken for a module.
 NODEGAUGE = [sys.executable, "-P", "-m", "nodegauge"]
-_LINK_LIFETIME = timedelta(hours=1)
 # A task that is cut off is done again, so there is little reason to wait for one.
 _GRACE_SECONDS = 4
 
@@ -65,7 +63,7 @@ class Running:
 def sign_in_link(
     connection: Connection, url: str, name: str, role: Role, machine: str | None = None
 ) -> str:
-    _, code = tokens.create(connection, name, role, machine, _LINK_LIFETIME, "link")
+    _, code = tokens.create(connection, name, role, machine, LINK_LIFETIME, "link")
     return f"{url.rstrip('/')}/sign-in?code={code}"
 
 

@@ -66,6 +66,7 @@ campaign_progress = Table(
     _time("failed_at"),
     Column("failures", Integer, nullable=False),
     Column("reason", Text),
+    Column("upload", BigInteger),
 )
 
 # `nodes` is the latest report that had any, from `nodes_at`. The planner sets `planned`, and each
@@ -129,7 +130,7 @@ remedies = Table(
     Column("note", Text),
 )
 
-# Only ever appended to. It names the campaign, so as to outlive it.
+# Only ever appended to. It names the campaign, so as to outlive it. A finding's are its thread.
 audit = Table(
     "audit",
     metadata,
@@ -141,6 +142,7 @@ audit = Table(
     Column("action", Text, nullable=False),
     Column("node", Text),
     Column("detail", Text),
+    Column("finding", BigInteger, index=True),
     Index(None, "machine_id", "id"),
 )
 

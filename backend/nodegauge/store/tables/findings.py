@@ -143,6 +143,11 @@ findings = Table(
     Column("acknowledged", Boolean, nullable=False, server_default=false()),
     Column("muted_until", DateTime(timezone=True)),
     Column("note", Text),
+    Column("repair", Text),
+    Column("owner", Text),
+    Column("ticket", Text),
+    Column("repair_since", DateTime(timezone=True)),
+    Column("tested_until", DateTime(timezone=True)),
     Index(None, "machine_id"),
 )
 
