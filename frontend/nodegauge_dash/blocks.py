@@ -6,7 +6,6 @@ A page is a list of blocks on a grid of twelve columns.
 from collections.abc import Sequence
 from typing import Any, Literal
 
-import dash_mantine_components as dmc
 from dash import dcc, html
 
 from nodegauge.model import hostlist
@@ -128,9 +127,11 @@ def chart(
         className="tool",
         **attributes(aria_label=f"Download CSV: {title}"),
     )
+    figure = drawn.figure()
+    figure["layout"]["uirevision"] = visit.here()  # a zoom outlasts the page's renewal
     graph = dcc.Graph(
         id={"role": "chart", "name": name},
-        figure=drawn.figure(),
+        figure=figure,
         config=_GRAPH_CONFIG,  # type: ignore[arg-type]
         responsive=True,
         style={"height": drawn.height},
@@ -158,18 +159,16 @@ def table(
     )
 
 
-def copyable(text: str, what: str) -> Block:
-    """A hostlist or a command, with a button that copies it."""
-    button = dmc.CopyButton(
-        "Copy",
-        value=text,
-        copiedChildren="Copied",
-        size="compact-xs",
-        variant="default",
-        **attributes(aria_label=f"Copy {what}"),
-    )
+def copy_button(text: str, what: str, label: str = "Copy") -> Block:
+    named = attributes(aria_label=f"Copy {what}", data_copy=text)
+    return html.Button(html.Span(label), type="button", className="button small tools", **named)
+
+
+def copyable(text: str, what: str, whole: bool = False) -> Block:
+    """A hostlist or a command, with a button that copies it. A long one scrolls, unless `whole`."""
+    button, classes = copy_button(text, what), "copyable tall" if whole else "copyable"
     return html.Div(
-        [html.Pre(words.shortened(text, _LONGEST_SHOWN), tabIndex=0), button], className="copyable"
+        [html.Pre(words.shortened(text, _LONGEST_SHOWN), tabIndex=0), button], className=classes
     )
 
 
@@ -179,5 +178,5 @@ def empty(title: str, advice: Block, *children: Block) -> Block:
 
 
 def refresh_every(seconds: int) -> Block:
-    """Has the page drawn again at this interval, while it is in view and nobody types in it."""
+    """Has the page drawn again at this interval, while it is in view."""
     return html.Span(hidden=True, **attributes(data_refresh=str(seconds)))

@@ -11,21 +11,20 @@ from dash import (
     Input,
     Output,
     State,
-    ctx,
     html,
     no_update,
     set_props,
 )
 
 from nodegauge.model.errors import Refused
-from nodegauge_dash import blocks, shell
-from nodegauge_dash.failures import failure, reason
-from nodegauge_dash.page import Block, Draw, all_pages
+from nodegauge.model.progress import WorkerProgress
+from nodegauge_dash import blocks, judging, shell
+from nodegauge_dash.failures import failure, is_bad_input, reason
+from nodegauge_dash.page import Block, Draw, Outcome, all_pages
 from nodegauge_dash.visit import API, Visit
 
 
-def notify(message: str, failed: bool = False) -> None:
-    """From inside a callback: show a notice, and after a success draw the page again."""
+def _show(message: str, failed: bool) -> None:
     notice = {
         "action": "show",
         "id": f"notice-{time.monotonic_ns()}",
@@ -36,15 +35,34 @@ def notify(message: str, failed: bool = False) -> None:
         "closeButtonProps": {"aria-label": "Close"},
     }
     set_props("notices", {"sendNotifications": [notice]})
-    if not failed:
-        set_props("redraw", {"data": time.time()})
 
 
-def _attempt(draw: Draw, visit: Visit) -> tuple[list[Block], bool]:
+def _tell_browser(**news: object) -> None:
+    set_props("acted", {"data": {"at": time.time(), **news}})
+
+
+def notify(message: str, failed: bool = False) -> None:
+    """From inside a callback: show a notice, and after a success draw the page again."""
+    _show(message, failed)
+    _tell_browser(changed=not failed)
+
+
+def _conclude(outcome: Outcome) -> None:
+    set_props("dialog", {"opened": outcome.shown is not None, "title": outcome.message})
+    set_props("dialog-content", {"children": outcome.shown})
+    if outcome.shown is None:
+        _show(outcome.message, failed=False)
+    _tell_browser(changed=outcome.changed, address=outcome.address)
+
+
+def _attempt(draw: Draw, visit: Visit, live: bool = False) -> tuple[list[Block], Exception | None]:
     try:
-        return [block for block in draw(visit) if block is not None], True
+        progress = visit.fetch(WorkerProgress, "/progress") if live else None
+        content = list(draw(visit))
+        content = judging.as_of(visit, progress, content) if progress else content
+        return [block for block in content if block is not None], None
     except Exception as error:  # whatever it is, the viewer gets a page that says so
-        return [failure(visit, error)], False
+        return [failure(visit, error)], error
 
 
 def _viewer(visit: Visit) -> Block:
@@ -65,20 +83,27 @@ def _viewer(visit: Visit) -> Block:
 def register(app: Dash, visit_to: Callable[[str], Visit]) -> None:
     pages = all_pages()
 
-    def draw_page(href: str, _redraw: object) -> tuple[list[Block], dict[str, Any]]:
-        visit = visit_to(href)
-        page = pages.get(visit.path)
+    def draw_page(href: str, _redraw: object, before: dict[str, Any] | None) -> tuple[Any, Any]:
+        visit, before = visit_to(href), before or {}
+        page, drawn = pages.get(visit.path), {"href": href, "at": time.time(), "details": False}
         if page is None:
             lost = blocks.empty("There is no such page", blocks.link("Overview", visit.to("/")))
             set_props("details", {"children": None})
-            return [lost], {"href": href, "title": "Not found", "details": False}
-        content, succeeded = _attempt(page.draw, visit)
-        has_details = succeeded and page.details is not None
-        if ctx.triggered_id != "redraw" or not has_details:
+            return [lost], drawn | {"title": "Not found"}
+        content, error = _attempt(page.draw, visit, page.live)
+        is_same = href in (before.get("href"), visit.origin + (before.get("pin") or ""))
+        if error and is_bad_input(error) and before.get("path") == page.path and not is_same:
+            # A slip in a field costs neither the page nor what was typed.
+            _show(reason(error), failed=True)
+            _tell_browser(back=before["href"])
+            return no_update, no_update
+        has_details = not error and page.details is not None
+        if not (is_same and has_details):
             set_props("details", {"children": shell.waiting() if has_details else None})
         heading = html.Header([html.H1(page.title), html.P(page.question)], className="heading")
-        drawn = {"href": href, "title": page.title, "details": has_details, "at": time.time()}
-        return [heading, *content], drawn
+        drawn |= {"title": page.title, "details": has_details, "path": None if error else page.path}
+        pin = visit.pinned if visit.pinned != visit.here() else None
+        return [heading, *content], drawn | {"pin": pin}
 
     def draw_details(drawn: dict[str, Any] | None) -> Any:
         if not drawn or not drawn.get("details"):
@@ -93,7 +118,8 @@ def register(app: Dash, visit_to: Callable[[str], Visit]) -> None:
             page = pages.get(visit.path)
             if page is None or submitted["action"] not in page.actions:
                 raise Refused("this page has no such action; reload it")
-            notify(page.actions[submitted["action"]](visit, submitted["fields"]))
+            done = page.actions[submitted["action"]](visit, submitted["fields"])
+            _conclude(done if isinstance(done, Outcome) else Outcome(done))
         except Exception as error:
             notify(reason(error), failed=True)
 
@@ -102,6 +128,7 @@ def register(app: Dash, visit_to: Callable[[str], Visit]) -> None:
         Output("drawn", "data"),
         Input("address", "href"),
         Input("redraw", "data"),
+        State("drawn", "data"),
     )(draw_page)
     app.callback(Output("details", "children"), Input("drawn", "data"))(draw_details)
     app.callback(Output("viewer", "children"), Input("viewer", "id"))(
@@ -116,6 +143,7 @@ def register(app: Dash, visit_to: Callable[[str], Visit]) -> None:
         "prepare": [Input("address", "href")],
         "choose": [Input({"role": "choice", "name": ALL, "shown": ALL}, "value")],
         "follow": [Input(charts, "clickData"), State(charts, "figure")],
+        "acted": [Input("acted", "data")],
         "settle": [Input("drawn", "data")],
     }
     for name, dependencies in in_browser.items():

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
+from urllib.parse import urlencode
 
 import flask
 
@@ -20,8 +22,11 @@ def _attachment(body: str, name: str, media_type: str) -> flask.Response:
     return flask.Response(body, mimetype=media_type, headers=disposition)
 
 
-def _refusal(error: Exception) -> flask.Response:
+def _refusal(prefix: str, error: Exception) -> flask.Response:
     status = (error.status or 503) if isinstance(error, ApiError) else 422
+    if status == 401 and flask.request.headers.get("Accept", "").startswith("text/html"):
+        query = urlencode({"next": prefix + flask.request.full_path})
+        return flask.Response(status=303, headers={"Location": f"{prefix}/sign-in?{query}"})
     return flask.Response(reason(error) + "\n", status, mimetype="text/plain")
 
 
@@ -57,5 +62,5 @@ def register(server: flask.Flask, prefix: str, visit_to: Callable[[str], Visit])
     server.add_url_rule("/ticket.html", view_func=ticket_html)
     server.add_url_rule("/chart.csv", view_func=chart_csv)
     server.add_url_rule("/report.html", view_func=report_html)
-    server.register_error_handler(Refused, _refusal)
-    server.register_error_handler(ApiError, _refusal)
+    server.register_error_handler(Refused, partial(_refusal, prefix))
+    server.register_error_handler(ApiError, partial(_refusal, prefix))

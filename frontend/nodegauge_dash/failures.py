@@ -13,8 +13,19 @@ from nodegauge_dash.visit import Visit
 log = logging.getLogger(__name__)
 
 
+_RETRY_SECONDS = 5
+
+
 def _status(error: Exception) -> int | None:
     return error.status if isinstance(error, ApiError) else None
+
+
+def is_outage(error: Exception) -> bool:
+    return isinstance(error, ApiError) and error.status in (None, 429, 502, 503, 504)
+
+
+def is_bad_input(error: Exception) -> bool:
+    return isinstance(error, Refused) or _status(error) == 422
 
 
 def reason(error: Exception) -> str:
@@ -29,7 +40,7 @@ def reason(error: Exception) -> str:
 
 
 def failure(visit: Visit, error: Exception) -> Block:
-    sign_in = html.A("Sign in", href=visit.to("/sign-in"), className="button")
+    sign_in = html.A("Sign in", href=visit.to_sign_in(), className="button")
     if _status(error) == 401:
         return blocks.empty(
             "Sign in to see this page",
@@ -45,4 +56,5 @@ def failure(visit: Visit, error: Exception) -> Block:
             html.A("Try again", href=visit.here(), className="button"),
             blocks.link("Clear the selection", visit.to(visit.path)) if visit.query else None,
         ),
+        blocks.refresh_every(_RETRY_SECONDS) if is_outage(error) else None,
     )

@@ -8,6 +8,7 @@ from nodegauge.model import hostlist
 from nodegauge.model.diagnosis import DIAGNOSES
 from nodegauge.model.finding import Assessment, Cause, MarkedFinding
 from nodegauge.model.kinds import KINDS
+from nodegauge.model.repair import REPAIR_STATES
 from nodegauge_dash import blocks, diagnoses, words
 from nodegauge_dash.blocks import Tone
 from nodegauge_dash.figures.chart import CACHE, TAIL, WORSE
@@ -32,7 +33,7 @@ def kind_name(finding: MarkedFinding) -> str:
 
 
 def tone(finding: MarkedFinding) -> Tone:
-    if finding.until or finding.muted:
+    if finding.until or finding.muted or finding.withdrawn:
         return "plain"
     gain = finding.kind == "change" and finding.effect > 0
     return "info" if gain else _TONES[KINDS[finding.kind].urgency]
@@ -85,8 +86,11 @@ def kind_badge(finding: MarkedFinding) -> Block:
 
 
 def states(finding: MarkedFinding) -> list[Block]:
-    held = {"ended": finding.until, "muted": finding.muted, "acknowledged": finding.acknowledged}
-    return [blocks.badge(name) for name, holds in held.items() if holds]
+    ended = "withdrawn" if finding.withdrawn else "ended" * bool(finding.until)
+    step = REPAIR_STATES[finding.repair] * (finding.repair != "open")
+    step_tone: Tone = "good" if finding.repair == "closed" else "info"
+    plain = [blocks.badge(name) for name in (ended, "muted" * finding.muted) if name]
+    return [*plain, *[blocks.badge(step, step_tone)] * bool(step)]
 
 
 def listed(

@@ -14,9 +14,21 @@ from nodegauge_dash.visit import Visit
 
 Block = Any  # a Dash component, a text, a list of them, or None for nothing
 Draw = Callable[[Visit], Sequence[Block]]
+Section = Literal["Health", "Behaviour", "Analysis", "Data", "Operations"]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """With `shown`, the message is the title of a dialog. `address` is where to go next."""
+
+    message: str
+    shown: Block = None
+    address: str | None = None
+    changed: bool = True  # else the form keeps what was typed, and the page is not drawn again
+
+
 # Gets the fields of a submitted form, calls the API, and says what it did.
-Action = Callable[[Visit, Mapping[str, str]], str]
-Section = Literal["Health", "Behaviour", "Analysis", "Data"]
+Action = Callable[[Visit, Mapping[str, str]], str | Outcome]
 
 
 @dataclass(frozen=True)
@@ -32,6 +44,7 @@ class Page:
     actions: Mapping[str, Action] = field(default_factory=dict)
     # For what a form cannot do. Gets the app and a way to make the viewer's Visit from a URL.
     callbacks: Callable[[Dash, Callable[[str], Visit]], None] | None = None
+    live: bool = False  # it shows verdicts: it renews itself, and says when they are not current
 
 
 @cache

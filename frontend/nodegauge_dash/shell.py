@@ -65,6 +65,11 @@ def layout(prefix: str) -> Block:
     )
     main = html.Main(
         [
+            html.P(id="stale", role="alert"),
+            html.Div(
+                [html.Span(id="drawn-at"), html.Button("Renew", id="renew", className="tool")],
+                className="freshness",
+            ),
             html.Div(waiting(), id="page", className="grid"),
             html.Div(id="details", className="grid"),
         ],
@@ -77,10 +82,19 @@ def layout(prefix: str) -> Block:
             side,
             main,
             dmc.NotificationContainer(id="notices", position="bottom-right"),
+            dmc.Modal(
+                html.Div(id="dialog-content"),
+                id="dialog",
+                size="lg",
+                centered=True,
+                closeOnClickOutside=False,  # it may show a secret that cannot be shown again
+                closeButtonProps={"aria-label": "Close"},  # type: ignore[arg-type]
+            ),
             dcc.Location(id="address", refresh=False),
             dcc.Store(id="drawn"),  # the address on the screen, once its answer is there
             dcc.Store(id="redraw"),
             dcc.Store(id="submitted"),
+            dcc.Store(id="acted"),  # what came of it
         ],
         theme=_THEME,
         defaultColorScheme="auto",

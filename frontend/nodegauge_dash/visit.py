@@ -32,6 +32,8 @@ class Visit:
     origin: str = ""  # scheme and host, as the browser sees them
     now: datetime = field(default_factory=lambda: datetime.now(UTC))
     charts: dict[str, Chart] = field(default_factory=dict)  # those drawn so far, for downloads
+    pinned: str | None = None
+    subject: str | None = None  # the machine of the page's answer, if the address names none
 
     def __post_init__(self) -> None:
         self.query = parse_qs(self.search.lstrip("?"))
@@ -65,6 +67,13 @@ class Visit:
     def here(self, /, **changes: Parameter) -> str:
         """This address with some parameters changed; None removes one."""
         return self.to(self.path, **{**self.query, **changes})
+
+    def pin(self, machine: str, /, **chosen: Parameter) -> None:
+        """For a page that chose what to show: when it is drawn again, it stays with that."""
+        self.subject, self.pinned = machine, self.here(**chosen)
+
+    def to_sign_in(self) -> str:
+        return self.to("/sign-in", next=self.here())
 
     def to_nodes(self, machine: str) -> str:
         """The address of a machine's node, but for the node's name at its end."""

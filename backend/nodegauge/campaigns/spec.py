@@ -25,14 +25,10 @@ from nodegauge.campaigns.quiet import read_period
 from nodegauge.model import hostlist
 from nodegauge.model.campaign import Campaign, Destination
 from nodegauge.model.errors import Refused, quoted
+from nodegauge.model.suites import SUITE_MINUTES
 from nodegauge.model.tags import checked_text, size_in_bytes
 from nodegauge.model.times import read_duration
 
-# The collector's suites, and the minutes that a job asks for each run of one. Several times what
-# a run takes, and still short enough to backfill.
-SUITE_MINUTES = {"quick": 5, "canary": 5, "node": 15, "network": 15, "io": 15, "full": 45}
-SUITE_MINUTES |= dict.fromkeys(["theta", "cori-mpi", "cori-io", "maia"], 45)
-SUITE_MINUTES |= dict.fromkeys(["memory-parts", "core-parts"], 5)
 KERNELS = [
     *("stream", "memory-latency", "memory-bandwidth", "page-conflicts", "dgemm", "os-noise"),
     *("openmp", "pingpong", "unidirectional", "bidirectional", "multi-pair", "message-rate"),

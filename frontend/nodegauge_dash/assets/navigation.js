@@ -3,7 +3,8 @@
 (() => {
   "use strict";
   const dash = (window.dash_clientside = window.dash_clientside || {});
-  let refresh = null;
+  let searched = null; // the address that a form has asked for, and what was typed for it
+  const actions = []; // the first is with the server
   let lastChoice = null;
 
   // Before Mantine starts, so that a dark page does not flash white.
@@ -19,26 +20,40 @@
     if (!samePage) scrollTo(0, 0);
   }
 
-  function redrawIfIdle() {
-    const typing = document.activeElement?.matches("input, textarea");
-    const marker = document.querySelector("[data-refresh]");
-    if (!marker) return;
-    refresh = setTimeout(redrawIfIdle, marker.dataset.refresh * 1000);
-    const drawing = document.querySelector("#page[data-dash-is-loading=true]");
-    if (!document.hidden && !typing && !drawing) dash.set_props("redraw", { data: Date.now() });
+  // Draws an address in place of the present one.
+  function replace(address) {
+    history.replaceState({}, "", address);
+    dispatchEvent(new CustomEvent("_dashprivate_pushstate"));
+  }
+
+  function fieldsOf(form, button) {
+    const fields = {};
+    for (const { name, type, value, checked } of form.elements) {
+      if (!name) continue;
+      if (type !== "checkbox") fields[name] = value;
+      else fields[name] = [fields[name], checked && value].filter(Boolean).join(",");
+    }
+    const [fixed, own] = [form, button].map((one) => JSON.parse(one?.dataset.fields ?? "{}"));
+    return { ...fields, ...fixed, ...own };
+  }
+
+  // One at a time, since Dash would drop the answer to the earlier of two.
+  function sendNext() {
+    document.body.classList.toggle("acting", actions.length > 0);
+    if (actions.length) dash.set_props("submitted", { data: { ...actions[0].sent, at: Date.now() } });
   }
 
   document.addEventListener("submit", (event) => {
-    const form = event.target;
-    const { action, address } = form.dataset;
+    const { action, address, form } = event.target.dataset;
     if (!action && !address) return;
     event.preventDefault();
-    const fields = Object.fromEntries(new FormData(form));
-    for (const fixed of form.querySelectorAll("[data-field]")) {
-      fields[fixed.dataset.field] = fixed.dataset.value;
-    }
+    const { action: other, ...fields } = fieldsOf(event.target, event.submitter);
+    const drafts = nodegauge_fields.draftsOf(form);
     if (action) {
-      dash.set_props("submitted", { data: { action, fields, at: Date.now() } });
+      fields.edited = drafts.map(([key]) => JSON.parse(key)[1]).join(",");
+      const sent = { action: other ?? action, fields };
+      const isRepeat = actions.some((one) => JSON.stringify(one.sent) === JSON.stringify(sent));
+      if (!isRepeat && actions.push({ sent, drafts }) === 1) sendNext();
       return;
     }
     const target = new URL(address, location.href);
@@ -46,11 +61,41 @@
       if (value.trim()) target.searchParams.set(name, value.trim());
       else target.searchParams.delete(name);
     }
+    searched = { href: target.href, drafts };
     go(target.pathname + target.search);
+  });
+
+  document.addEventListener("click", (event) => {
+    const link = event.target.closest("a");
+    if (!link?.pathname?.endsWith("/sign-in")) return;
+    link.search = new URLSearchParams({ next: location.pathname + location.search });
   });
 
   dash.nodegauge = {
     go,
+    replace,
+
+    acted(news) {
+      if (!news) return;
+      if (news.back) return replace(news.back);
+      const action = actions.shift();
+      if (news.changed) nodegauge_fields.forget(action?.drafts ?? []);
+      if (news.address && new URL(news.address, location.href).href !== location.href) {
+        go(news.address);
+        scrollTo(0, 0);
+      } else if (news.changed) nodegauge_freshness.renew();
+      sendNext();
+    },
+
+    unanswered(cause) {
+      const message = `${cause}, so this may not have been saved. What you entered is kept: try again.`;
+      const id = `unanswered-${Date.now()}`;
+      const closeButtonProps = { "aria-label": "Close" };
+      const notice = { action: "show", id, message, color: "red", autoClose: 30_000, closeButtonProps };
+      dash.set_props("notices", { sendNotifications: [{ ...notice, withBorder: true }] });
+      actions.length = 0;
+      sendNext();
+    },
 
     // Dash would fetch the full Plotly, and only once the first page has arrived. Its graphs await
     // whatever stands in `window.Plotly`, so our smaller one can start while the server works.
@@ -96,14 +141,14 @@
         if (link.pathname === location.pathname) link.setAttribute("aria-current", "page");
         else link.removeAttribute("aria-current");
       }
-      clearTimeout(refresh);
-      refresh = setTimeout(() => {
+      nodegauge_freshness.drawn(drawn);
+      if (searched?.href === drawn.href) nodegauge_fields.forget(searched.drafts);
+      setTimeout(() => {
         // Drawing replaced the menu that had the keyboard's focus.
         const labels = [...document.querySelectorAll("main label")];
-        labels.find((label) => label.textContent === lastChoice)?.control?.focus();
+        const menu = labels.find((label) => label.textContent === lastChoice)?.control;
+        if (document.activeElement === document.body) menu?.focus({ preventScroll: true });
         lastChoice = null;
-        const marker = document.querySelector("[data-refresh]");
-        if (marker) refresh = setTimeout(redrawIfIdle, marker.dataset.refresh * 1000);
       }, 300);
     },
   };

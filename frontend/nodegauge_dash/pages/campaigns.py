@@ -1,17 +1,20 @@
 """Campaigns: how far each has come, what holds it up, and what it has done."""
 
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
-from dash import html
+from dash import dcc, html
 
+from nodegauge.client import ApiError
 from nodegauge.model import hostlist
+from nodegauge.model.access import IssuedToken
 from nodegauge.model.errors import Refused
 from nodegauge.model.times import time_text
-from nodegauge_dash import blocks, controls, filters, words
+from nodegauge_dash import audit_log, blocks, campaign_form, controls, filters, words
 from nodegauge_dash.blocks import Tone
-from nodegauge_dash.page import Block, Page
+from nodegauge_dash.page import Block, Outcome, Page
 from nodegauge_dash.replays import replay_card
 from nodegauge_dash.visit import API, Visit
 
@@ -26,7 +29,6 @@ _TONES: dict[str, Tone] = {
     "waiting": "plain",
 }
 _STATE_TONES: dict[str, Tone] = {"active": "good", "paused": "warn"}
-_SUITES = ("quick", "node", "canary", "network", "io", "full")
 _MOST_ROWS = 15
 _MOST_REPLAYS = 3
 # The names of more nodes than this, all merely waiting their turn, tell nobody anything.
@@ -59,6 +61,7 @@ class Campaign:
     node_hours: float
     agent_seen_at: datetime | None
     troubles: list[str]
+    destinations: int
 
 
 @dataclass(frozen=True)
@@ -66,17 +69,6 @@ class Standing:
     node: str
     status: str
     reason: str | None
-
-
-@dataclass(frozen=True)
-class AuditEntry:
-    time: datetime
-    machine: str
-    campaign: str
-    actor: str
-    action: str
-    node: str | None
-    detail: str | None
 
 
 def _answer(campaigns: list[Campaign]) -> Block:
@@ -87,8 +79,13 @@ def _answer(campaigns: list[Campaign]) -> Block:
     if waiting := [campaign for campaign in campaigns if not campaign.agent_seen_at]:
         return blocks.answer(
             f"No agent has reported for {waiting[0].machine} yet.",
-            "Start nodegauge-collect agent on one of its login nodes.",
+            "Nothing is measured until one runs on a login node. An admin sets it up below.",
             "warn",
+        )
+    if paused := [campaign.name for campaign in campaigns if campaign.state == "paused"]:
+        verb = "is" if len(paused) == 1 else "are"
+        return blocks.answer(
+            f"{words.listing(paused)} {verb} paused.", "No job is submitted.", "warn"
         )
     behind = [one for one in campaigns if one.coverage["measured"] < one.coverage["total"]]
     if not behind:
@@ -109,15 +106,36 @@ def _terms(campaign: Campaign) -> str:
     drains = "Never drains a node"
     if campaign.remedies.drain:
         drains = "Logs what it would drain" if campaign.remedies.dry_run else "Drains slow nodes"
-    return f"Runs {campaign.suite} on {campaign.machine} {when}. {drains}."
+    told = words.count(campaign.destinations, "address", "addresses")
+    alerts = f"Alerts go to {told}" if campaign.destinations else "Sends no alerts"
+    return f"Runs {campaign.suite} on {campaign.machine} {when}. {drains}. {alerts}."
 
 
-def _buttons(campaign: Campaign) -> list[Block]:
-    buttons = [controls.action("run", controls.submit("Run now"), id=campaign.id)]
+def _buttons(visit: Visit, campaign: Campaign) -> Block:
+    is_paused = campaign.state == "paused"
+    buttons = [
+        controls.submit("Resume and run now", resume="yes")
+        if is_paused
+        else controls.submit("Run now")
+    ]
     if campaign.state != "finished":
-        verb = "resume" if campaign.state == "paused" else "pause"
-        buttons.append(controls.action(verb, controls.submit(verb.title()), id=campaign.id))
-    return buttons
+        verb = "resume" if is_paused else "pause"
+        buttons.append(controls.submit(verb.title(), action=verb))
+    if visit.is_admin:
+        buttons.append(dcc.Link("Edit", href=visit.here(edit=campaign.id), className="button"))
+        buttons.append(controls.submit("Delete", action="delete"))
+    return controls.action("run", *buttons, id=campaign.id)
+
+
+def _agent_form(campaign: Campaign) -> Block:
+    schedulers = [("Slurm", "slurm"), ("PBS", "pbs"), ("None: one host", "local")]
+    is_first = not campaign.agent_seen_at
+    return controls.action(
+        "agent",
+        controls.menu("Scheduler", "scheduler", schedulers, "slurm", 140),
+        controls.submit("Set up the agent" if is_first else "Set up another agent", is_first),
+        id=campaign.id,
+    )
 
 
 def _unmeasured(visit: Visit, campaign: Campaign) -> list[Block]:
@@ -151,7 +169,7 @@ def _report_link(visit: Visit, campaign: Campaign) -> Block:
     return blocks.note(html.A("Download the report", href=address))
 
 
-def _card(visit: Visit, campaign: Campaign, is_admin: bool) -> Block:
+def _card(visit: Visit, campaign: Campaign) -> Block:
     measured, total = campaign.coverage["measured"], campaign.coverage["total"]
     hours = f"of {campaign.max_node_hours:,g}" if campaign.max_node_hours else "no limit"
     began = f"this one began {words.ago(campaign.since, visit.now)}"
@@ -175,49 +193,27 @@ def _card(visit: Visit, campaign: Campaign, is_admin: bool) -> Block:
         ),
         *(blocks.note([blocks.badge("trouble", "bad"), " ", text]) for text in campaign.troubles),
         *_unmeasured(visit, campaign),
+        _agent_form(campaign) if visit.is_admin else None,
         _report_link(visit, campaign) if campaign.state == "finished" else None,
         about=_terms(campaign),
-        tools=_buttons(campaign) if is_admin else None,
+        tools=_buttons(visit, campaign) if visit.operates else None,
     )
 
 
-def _log(visit: Visit, machine: str | None) -> Block:
-    rows = [
-        [
-            words.moment(entry.time),
-            entry.campaign,
-            entry.action,
-            blocks.node_link(visit, entry.machine, entry.node) if entry.node else "",
-            entry.actor,
-            entry.detail or "",
-        ]
-        for entry in visit.items(AuditEntry, "/audit", machine=machine, limit=_MOST_ROWS)
-    ]
-    table = blocks.table(["When", "Campaign", "Action", "Node", "By", "Detail"], rows)
-    return blocks.card("Audit log", table, about="The latest first.") if rows else None
-
-
-def _form(machine: str | None) -> Block:
-    return blocks.card(
-        "New campaign",
-        controls.action(
-            "create",
-            controls.field("Name", "name", hint="weekly"),
-            controls.field("Machine", "machine", machine),
-            controls.menu("Suite", "suite", [(suite, suite) for suite in _SUITES], "quick"),
-            controls.field("Every", "every", "7d", hint="empty for once", width=110),
-            controls.field("Most jobs", "max_jobs", "20", width=90),
-            controls.submit("Start", primary=True),
-        ),
-        about="For alerts, drains, sweeps and quiet periods, use nodegauge campaign apply FILE.",
-    )
+def _editor(visit: Visit, which: str) -> Block:
+    if which == "new":
+        machine = visit.one("machine") or visit.caller["machine"]
+        return campaign_form.card(visit, {"machine": machine, "every": "7d", "max_jobs": 20}, None)
+    definition = visit.client.get(route_of({"id": which}) + "/definition")
+    return campaign_form.card(visit, definition, int(which))
 
 
 def draw(visit: Visit) -> list[Block]:
+    if (which := visit.one("edit")) and visit.is_admin:
+        return [_editor(visit, which)]
     machine, everything = visit.one("machine"), visit.items(Campaign, "/campaigns")
     campaigns = [campaign for campaign in everything if machine in (None, campaign.machine)]
     campaigns.sort(key=lambda one: (one.state == "finished", not one.troubles, -one.id))
-    is_admin = visit.client.get(f"{API}/caller")["role"] == "admin"
     measured = [one for one in filters.machines(visit) if one.nodes]
     names = {campaign.machine for campaign in everything} | {one.name for one in measured}
     machines = sorted(names | set(filter(None, [machine])))
@@ -228,51 +224,127 @@ def draw(visit: Visit) -> list[Block]:
         "A campaign has every node measured on a schedule, with only a few jobs in the queue. "
         "An administrator starts one here, and nodegauge-collect agent carries it out."
     )
+    new = dcc.Link("New campaign", href=visit.here(edit="new"), className="button")
     return [
-        controls.bar(controls.parameter(visit, "Machine", "machine", options))
+        controls.bar(
+            controls.parameter(visit, "Machine", "machine", options),
+            new if visit.is_admin and campaigns else None,
+        )
         if machines
         else None,
         _answer(campaigns) if campaigns else blocks.empty("No campaign yet", advice),
-        *(_card(visit, campaign, is_admin) for campaign in campaigns),
+        _editor(visit, "new") if visit.is_admin and not campaigns else None,
+        *(_card(visit, campaign) for campaign in campaigns),
         *(replay_card(visit, one) for one in replayed[:_MOST_REPLAYS]),
-        _log(visit, machine),
-        _form(machine) if is_admin else None,
+        audit_log.card(visit, machine, _MOST_ROWS),
         blocks.refresh_every(10),
     ]
 
 
-def _address(fields: Mapping[str, str]) -> str:
-    if not (fields.get("id", "").isascii() and fields.get("id", "").isdigit()):
-        raise Refused("the form names no campaign; reload the page")
-    return f"{API}/campaigns/{fields['id']}"
+def route_of(fields: Mapping[str, str]) -> str:
+    return f"{API}/campaigns/{controls.number(fields)}"
+
+
+def _campaign(visit: Visit, answer: object) -> Campaign:
+    return visit.read(Campaign, [answer])[0]
+
+
+def _prospect(campaign: Campaign) -> str:
+    """What can truly be said of its jobs."""
+    if campaign.state == "paused":
+        return "It is paused."
+    if not campaign.agent_seen_at:
+        return f"Nothing runs until an agent reports for {campaign.machine}."
+    if campaign.troubles:
+        return f"But: {campaign.troubles[0]}"
+    if campaign.state == "quiet":
+        return "Its jobs wait for the end of a quiet period."
+    due = campaign.coverage["total"] - campaign.coverage["measured"]
+    return f"Still to measure in this round: {words.count(due, 'node')}."
 
 
 def _pause(visit: Visit, fields: Mapping[str, str]) -> str:
-    return f"Paused {visit.client.patch(_address(fields), {'paused': True})['name']}."
+    return f"Paused {visit.client.patch(route_of(fields), {'paused': True})['name']}."
 
 
 def _resume(visit: Visit, fields: Mapping[str, str]) -> str:
-    return f"Resumed {visit.client.patch(_address(fields), {'paused': False})['name']}."
+    campaign = _campaign(visit, visit.client.patch(route_of(fields), {"paused": False}))
+    return f"Resumed {campaign.name}. {_prospect(campaign)}"
 
 
 def _run(visit: Visit, fields: Mapping[str, str]) -> str:
-    return f"A new round of {visit.client.post(_address(fields) + '/rounds')['name']} has started."
+    is_paused = visit.client.get(route_of(fields))["state"] == "paused"
+    if is_paused and not fields.get("resume"):
+        raise Refused("somebody has paused it meanwhile; resume it if it is to run")
+    campaign = _campaign(visit, visit.client.post(route_of(fields) + "/rounds"))
+    return f"{campaign.name} {'is resumed, and ' * is_paused}has a new round. {_prospect(campaign)}"
 
 
-def _create(visit: Visit, fields: Mapping[str, str]) -> str:
-    keys = ("name", "machine", "suite", "every", "max_jobs")
-    given = {key: value for key in keys if (value := fields.get(key, "").strip())}
-    campaign = visit.client.post(f"{API}/campaigns", {**given, "once": "every" not in given})
-    return f"Started {campaign['name']}."
+def _save(visit: Visit, fields: Mapping[str, str]) -> Outcome:
+    route = route_of(fields) if fields.get("id") else None
+    asked = campaign_form.filled(visit.client.get(f"{route}/definition") if route else {}, fields)
+    if not route and asked.get("machine"):
+        for other in visit.items(Campaign, "/campaigns", machine=asked["machine"]):
+            if other.name == asked.get("name"):
+                raise Refused(f"there is a campaign {other.name} already; edit it, or rename this")
+    try:
+        sent = (
+            visit.client.put(route, asked)
+            if route
+            else visit.client.post(f"{API}/campaigns", asked)
+        )
+    except ApiError as error:
+        raise ApiError(campaign_form.in_its_words(str(error)), error.status) from None
+    campaign = _campaign(visit, sent)
+    shown = campaign.machine if visit.one("machine") else None
+    said = f"{'Saved' if route else 'Made'} {campaign.name}. {_prospect(campaign)}"
+    return Outcome(said, address=visit.to(visit.path, machine=shown))
+
+
+def _delete(visit: Visit, fields: Mapping[str, str]) -> str | Outcome:
+    name = visit.client.get(route_of(fields))["name"]
+    if not fields.get("sure"):
+        warning = "Its queued jobs are withdrawn. Its results and its audit log stay."
+        return controls.confirmation("delete", f"Delete {name}?", warning, id=fields["id"])
+    visit.client.delete(route_of(fields))
+    return f"Deleted {name}."
+
+
+def _set_up_agent(visit: Visit, fields: Mapping[str, str]) -> Outcome:
+    machine = visit.client.get(route_of(fields))["machine"]
+    asked = {"name": "agent", "role": "agent", "machine": machine}
+    [made] = visit.read(IssuedToken, [visit.client.post(f"{API}/tokens", asked)])
+    server, program = visit.origin + visit.prefix, "nodegauge-collect.pyz"
+    flags = [f"--server={server}", f"--machine={machine}", f"--scheduler={fields['scheduler']}"]
+    script = [
+        shlex.join(["curl", "-fsS", "-o", program, f"{server}{API}/collector"]),
+        f"export NODEGAUGE_TOKEN={made.secret}",
+        shlex.join(["python3", program, "agent", *flags]),
+    ]
+    return Outcome(
+        f"The agent of {machine}",
+        [
+            html.P("Paste this on a login node, in a folder that the compute nodes can read."),
+            blocks.copyable("\n".join(script), "the agent's commands"),
+            blocks.note("Its token cannot be shown again. The page Tokens can revoke it."),
+        ],
+    )
 
 
 PAGE = Page(
     "/campaigns",
     "Campaigns",
     "Is every node being measured?",
-    "Data",
-    90,
+    "Operations",
+    105,
     "campaigns",
     draw,
-    actions={"pause": _pause, "resume": _resume, "run": _run, "create": _create},
+    actions={
+        "pause": _pause,
+        "resume": _resume,
+        "run": _run,
+        "save": _save,
+        "delete": _delete,
+        "agent": _set_up_agent,
+    },
 )

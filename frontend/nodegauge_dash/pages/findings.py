@@ -7,26 +7,41 @@ from urllib.parse import quote
 
 from dash import html
 
+from nodegauge.client import ApiError
 from nodegauge.model import hostlist
 from nodegauge.model.catalogue import Series
 from nodegauge.model.finding import MarkedFinding
 from nodegauge.model.kinds import KINDS
+from nodegauge.model.repair import UNDER_WAY
 from nodegauge.model.statistics import History
-from nodegauge.model.times import read_duration, time_text
+from nodegauge.model.times import time_text
 from nodegauge.model.units import for_people
-from nodegauge_dash import blocks, controls, diagnoses, evidence, filters, judgements, words
-from nodegauge_dash.page import Block, Page
+from nodegauge.model.verdict import Verdict
+from nodegauge_dash import (
+    blocks,
+    controls,
+    diagnoses,
+    evidence,
+    filters,
+    judgements,
+    repairs,
+    words,
+    worklist,
+)
+from nodegauge_dash.page import Block, Outcome, Page
 from nodegauge_dash.visit import API, Visit
 
-PAGE_SIZE = 25
+MOST_FINDINGS = 2_000
 MOST_RUNS = 30
-_STATES: dict[str, dict[str, bool]] = {
-    "open": {"open": True, "muted": False},
-    "muted": {"muted": True},
-    "ended": {"open": False},
-    "all": {},
+# A state's title, and the listings that it joins. A repair under way is work, whatever its finding.
+_STATES: dict[str, tuple[str, list[dict[str, object]]]] = {
+    "open": ("Open", [{"open": True, "muted": False}, {"repair": UNDER_WAY, "muted": False}]),
+    "new": ("Not taken up", [{"open": True, "muted": False, "repair": "open"}]),
+    "repair": ("In repair", [{"repair": UNDER_WAY}]),
+    "muted": ("Muted", [{"muted": True}]),
+    "ended": ("Ended", [{"open": False}]),
+    "all": ("All", [{}, {"repair": UNDER_WAY}]),
 }
-_MUTES = [("1 day", "1d"), ("7 days", "7d"), ("30 days", "30d"), ("1 year", "1y")]
 
 
 def _route(finding_id: str) -> str:
@@ -60,6 +75,7 @@ def _evidence(visit: Visit, finding: MarkedFinding) -> tuple[Block, Series | Non
 def _facts(visit: Visit, finding: MarkedFinding, series: Series | None) -> Block:
     nodes = [blocks.node_link(visit, finding.machine, node) for node in finding.nodes[:6]]
     causes = [html.P(judgements.cause_text(cause)) for cause in finding.causes[:8]]
+    form = _exclusion(visit, finding, series) if visit.operates else None
     return blocks.card(
         "Cause and advice",
         html.Div(
@@ -68,7 +84,6 @@ def _facts(visit: Visit, finding: MarkedFinding, series: Series | None) -> Block
         diagnoses.why(finding),
         html.Div([html.H3("What differs"), *causes]) if causes else None,
         html.Div([html.H3("What to do"), html.P(finding.advice)]),
-        html.Div([html.H3("Note"), html.P(finding.note)]) if finding.note else None,
         blocks.row(*nodes) if 0 < len(finding.nodes) <= 6 else None,
         blocks.copyable(hostlist.compress(finding.nodes), "the nodes")
         if len(finding.nodes) > 1
@@ -76,7 +91,7 @@ def _facts(visit: Visit, finding: MarkedFinding, series: Series | None) -> Block
         blocks.row(diagnoses.ticket_button(visit, finding.machine, finding.nodes[0]))
         if len(finding.nodes) == 1
         else None,
-        _response(visit, finding, series),
+        html.Div(form, className="forms") if form is not None else None,
         tools=[judgements.kind_badge(finding), *judgements.states(finding)],
         width=4 if finding.evidence else 12,
     )
@@ -106,101 +121,110 @@ def _exclusion(visit: Visit, finding: MarkedFinding, series: Series | None) -> B
     )
 
 
-def _response(visit: Visit, finding: MarkedFinding, series: Series | None) -> Block:
-    if not visit.operates:
-        return blocks.note("Acknowledging, muting, notes and exclusions need an operator's token.")
-    mute = [controls.menu("Mute for", "for", _MUTES, "7d", 100), controls.submit("Mute")]
-    if finding.muted and finding.muted_until:
-        mute = [controls.submit(f"Unmute (muted until {words.day(finding.muted_until)})")]
-    seen = "Withdraw acknowledgement" if finding.acknowledged else "Acknowledge"
-    return html.Div(
-        [
-            controls.action(
-                "acknowledge",
-                controls.submit(seen, primary=not finding.acknowledged),
-                id=finding.id,
-                acknowledged="" if finding.acknowledged else "yes",
-            ),
-            controls.action("mute", *mute, id=finding.id),
-            controls.action(
-                "annotate",
-                controls.field("Note", "note", finding.note, "ticket, what was tried", 230),
-                controls.submit("Save note"),
-                id=finding.id,
-            ),
-            _exclusion(visit, finding, series),
-        ],
-        className="forms",
-    )
+def _verdict(visit: Visit, machine: str, node: str) -> Block:
+    for verdict in visit.items(Verdict, "/verdicts", machine=machine, node=node):
+        word = blocks.badge(verdict.verdict, judgements.VERDICT_TONES[verdict.verdict])
+        return [blocks.node_link(visit, machine, node), " is now ", word, f" {verdict.reason}"]
+    return None
+
+
+def _asked_for(visit: Visit, finding_id: str) -> MarkedFinding | None:
+    try:
+        return visit.fetch(MarkedFinding, _route(finding_id), withdrawn=True)
+    except ApiError as error:
+        if error.status != 404:
+            raise
+        return None
+
+
+def _gone(visit: Visit) -> Block:
+    machine, node = map(visit.one, repairs.OF_SUSPECT)
+    if machine and node:
+        said = "This suspect is cleared: its results no longer bear it out."
+        return blocks.answer(said, _verdict(visit, machine, node), "plain")
+    advice = "A suspect is dropped once its results no longer bear it out."
+    return blocks.empty("There is no such finding", advice)
+
+
+def _shown(visit: Visit, finding: MarkedFinding) -> list[Block]:
+    single = finding.nodes[0] if len(finding.nodes) == 1 else None
+    named = (finding.machine, single) if single and finding.kind == "suspect-node" else (None, None)
+    visit.pin(finding.machine, id=finding.id, **dict(zip(repairs.OF_SUSPECT, named, strict=True)))
+    is_over = finding.withdrawn or finding.until
+    now = _verdict(visit, finding.machine, single) if single and is_over else None
+    tone, origin = judgements.tone(finding), blocks.origin_badge(finding.origin)
+    if finding.withdrawn:
+        said = "This finding is withdrawn: its results no longer bear it out."
+        was = blocks.note(f"It said: {finding.summary}")
+        return [blocks.answer(said, now, tone, origin), was, *repairs.cards(visit, finding)]
+    proof, series = _evidence(visit, finding)
+    return [
+        blocks.answer(finding.summary, now, tone, origin),
+        proof,
+        _facts(visit, finding, series),
+        *repairs.cards(visit, finding),
+        diagnoses.against_class(judgements.subject(finding), [finding]),
+    ]
+
+
+def _listed(visit: Visit, state: str) -> tuple[list[MarkedFinding], str | None]:
+    found, remark = {}, None
+    for listing in _STATES[state][1]:
+        wanted = {"machine": visit.one("machine"), "kind": visit.one("kind"), **listing}
+        page = visit.client.get(f"{API}/findings", limit=MOST_FINDINGS, **wanted)
+        found |= {one.id: one for one in visit.read(MarkedFinding, page["items"])}
+        if page["next"]:
+            remark = f"Only the {MOST_FINDINGS:,} most important are searched and listed."
+    return list(found.values()), remark
 
 
 def draw(visit: Visit) -> list[Block]:
     machines, machine = filters.machines(visit), visit.one("machine")
     if not machines:
         return [filters.nothing_yet(visit)]
-    state = visit.one("state") or "open"
-    wanted = {"machine": machine, "kind": visit.one("kind"), **_STATES.get(state, {})}
-    page = visit.client.get(
-        f"{API}/findings", limit=PAGE_SIZE, cursor=visit.one("cursor"), **wanted
-    )
-    findings = visit.read(MarkedFinding, page["items"])
-    void = ("id", "cursor", "evidence")
+    state = next((name for name in _STATES if name == visit.one("state")), "open")
+    findings, remark = _listed(visit, state)
+    void = ("id", "skip", "evidence", *repairs.OF_SUSPECT)
     kinds = [("All kinds", ""), *((its.label, kind) for kind, its in KINDS.items())]
-    states = [(name.capitalize(), name) for name in _STATES]
+    states = [(title, name) for name, (title, _) in _STATES.items()]
+    views = [("Evidence", "evidence"), (f"List of {len(findings):,}", "list")]
     bar = controls.bar(
         filters.machine_menu(visit, machines, machine, every=True, drops=void),
         controls.parameter(visit, "Kind", "kind", kinds, drops=void),
-        controls.parameter(visit, "State", "state", states, state, drops=void, width=110),
+        controls.parameter(visit, "State", "state", states, state, drops=void, width=130),
+        controls.switch(visit, "view", views, drops=["skip"]),
     )
-    if asked := visit.one("id"):
-        chosen = visit.fetch(MarkedFinding, _route(asked))
-    elif findings:
-        chosen = findings[0]
-    else:
+    asked = None if visit.one("view") == "list" else visit.one("id")
+    if not findings and not asked:
         health = blocks.link("which machines have enough data to be judged", visit.to("/"))
         everything = blocks.link(
             "Show ended and muted ones too", visit.here(state="all", kind=None)
         )
         advice = [everything, ", or see ", health, "."]
-        return [bar, blocks.empty(f"No {state.replace('all', 'such')} findings", advice)]
-    proof, series = _evidence(visit, chosen)
-    more = [
-        blocks.link("First", visit.here(cursor=None, id=None)) if visit.one("cursor") else None,
-        blocks.link("Next", visit.here(cursor=page["next"], id=None)) if page["next"] else None,
+        which = state if state in ("open", "muted", "ended") else "such"
+        return [bar, blocks.empty(f"No {which} findings", advice)]
+    groups, chosen, top = worklist.arranged(visit, findings), None, []
+    if asked:
+        chosen = _asked_for(visit, asked)
+        top = _shown(visit, chosen) if chosen else [_gone(visit)]
+    elif groups and visit.one("view") != "list":
+        chosen = next(iter(groups.values()))[0]
+        top = _shown(visit, chosen)
+    title = f"Findings: {_STATES[state][0].lower()}"
+    return [bar, *top, worklist.card(visit, title, groups, chosen, remark)]
+
+
+def show_hostlist(visit: Visit, fields: Mapping[str, str]) -> Outcome:
+    ids, state = set(repairs.selected(fields)), visit.one("state") or ""
+    chosen = [f for f in _listed(visit, state if state in _STATES else "open")[0] if f.id in ids]
+    shown = [
+        [html.H3(machine), blocks.copyable(nodes, f"the selected nodes of {machine}")]
+        for machine, nodes in worklist.hostlists(chosen).items()
     ]
-    return [
-        bar,
-        blocks.answer(
-            chosen.summary, None, judgements.tone(chosen), blocks.origin_badge(chosen.origin)
-        ),
-        proof,
-        _facts(visit, chosen, series),
-        diagnoses.against_class(judgements.subject(chosen), [chosen]),
-        blocks.card(
-            f"{state.capitalize()} findings",
-            judgements.listed(visit, findings, chosen) if findings else blocks.note("None."),
-            about="The most important first",
-            tools=more,
-        ),
-    ]
-
-
-def acknowledge(visit: Visit, fields: Mapping[str, str]) -> str:
-    seen = bool(fields.get("acknowledged"))
-    visit.client.patch(API + _route(fields["id"]), {"acknowledged": seen})
-    return "Acknowledged." if seen else "No longer acknowledged."
-
-
-def mute(visit: Visit, fields: Mapping[str, str]) -> str:
-    until = visit.now + read_duration(fields["for"]) if fields.get("for") else None
-    visit.client.patch(API + _route(fields["id"]), {"muted_until": until and time_text(until)})
-    return f"Muted until {words.moment(until)}." if until else "No longer muted."
-
-
-def annotate(visit: Visit, fields: Mapping[str, str]) -> str:
-    note = fields["note"].strip() or None
-    visit.client.patch(API + _route(fields["id"]), {"note": note})
-    return "The note is saved." if note else "The note is removed."
+    left = len(ids) - sum(bool(one.nodes) for one in chosen)
+    rest = f"Left out: {words.count(left, 'finding')} without nodes, or no longer listed."
+    content = [*(block for pair in shown for block in pair), blocks.note(rest) if left else None]
+    return Outcome(f"The nodes of {words.count(len(ids), 'finding')}", content, changed=False)
 
 
 def exclude(visit: Visit, fields: Mapping[str, str]) -> str:
@@ -217,5 +241,6 @@ PAGE = Page(
     20,
     "findings",
     draw,
-    actions={"acknowledge": acknowledge, "mute": mute, "annotate": annotate, "exclude": exclude},
+    actions={"mark": repairs.mark, "hostlist": show_hostlist, "exclude": exclude},
+    live=True,
 )

@@ -125,6 +125,7 @@ def draw(visit: Visit) -> list[Block]:
     readings = (
         visit.items(Reading, "/statistics/readings", machine=machine, node=node) if node else []
     )
+    visit.pin(machine, machine=machine, node=node)
     picker = [
         filters.machine_menu(
             visit, machines, machine, drops=(*filters.OF_METRIC, "node", "before")
@@ -225,4 +226,5 @@ PAGE = Page(
     draw,
     details,
     actions={"exclude": exclude, "restore": restore},
+    live=True,
 )

@@ -204,4 +204,4 @@ def draw(visit: Visit) -> list[Block]:
     ]
 
 
-PAGE = Page("/", "Overview", "Is anything wrong?", "Health", 10, "gauge", draw)
+PAGE = Page("/", "Overview", "Is anything wrong?", "Health", 10, "gauge", draw, live=True)
