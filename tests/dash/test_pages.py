@@ -13,7 +13,9 @@ from nodegauge_dash.presets import PRESETS
 from tests.dash.callbacks import Viewer, figures, of_class, texts, walk
 from tests.dash.sites import ODD, ODD_NODE
 
-ANSWERING = [path for path in all_pages() if path not in ("/uploads", "/campaigns")]
+ANSWERING = [
+    path for path, page in all_pages().items() if page.section not in ("Data", "Operations")
+]
 
 
 def drawn(viewer, path):

@@ -22,6 +22,7 @@ RIGHTS = {
     "upload": (False, False, True, False),
     "read": (True, True, False, False),
     "one-machine": (True, False, False, False),
+    "operator": (True, True, True, True),
     "admin": (True, True, True, True),
 }
 
@@ -30,7 +31,7 @@ RIGHTS = {
 def viewer(request, site):
     kind = request.param
     with transaction(site.database_url) as connection:
-        role = kind if kind in ("read", "upload") else "admin"
+        role = kind if kind in ("read", "upload", "operator") else "admin"
         machine = OWN if kind == "one-machine" else None
         token, secret = tokens.create(connection, f"as-{kind}", role, machine, timedelta(days=1))
         if kind == "revoked":
@@ -55,7 +56,7 @@ def test_every_callback_of_every_page_shows_and_changes_only_what_the_viewer_may
         known = {
             "address.href": address,
             "drawn.data": {"href": f"{address}&machine={OTHER}", "details": True},
-            "submitted.data": {"action": "annotate", "fields": {"id": finding["id"], "note": note}},
+            "submitted.data": {"action": "mark", "fields": {"ids": finding["id"], "note": note}},
         }
         if path == "/uploads":
             known["upload-files.contents"] = [f"data:;base64,{base64.b64encode(file).decode()}"]
@@ -77,12 +78,12 @@ def test_every_callback_of_every_page_shows_and_changes_only_what_the_viewer_may
     assert any(site.client.wait(one)["status"] == "done" for one in sent) == viewer.uploads
 
 
-def test_every_action_needs_an_admin_of_that_machine(site, viewer):
+def test_every_action_needs_an_operator_of_that_machine(site, viewer):
     finding = list(site.client.findings(machine=OTHER, kind="slow-node"))[-1]
     run = next(site.client.items("/api/v1/runs", machine=OTHER, node=finding["nodes"][0], limit=1))
     address = f"/api/v1/findings/{finding['id']}"
-    viewer.act("/findings", "acknowledge", id=finding["id"], acknowledged="yes")
-    viewer.act("/findings", "mute", id=finding["id"], **{"for": "1d"})
+    viewer.act("/findings", "mark", ids=finding["id"], step="acknowledged")
+    viewer.act("/findings", "mark", ids=finding["id"], step="mute", **{"for": "1d"})
     marked = site.client.get(address)
     assert (marked["acknowledged"], marked["muted"]) == (viewer.marks, viewer.marks)
     site.client.patch(address, {"acknowledged": False, "muted_until": None})

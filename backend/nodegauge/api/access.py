@@ -64,7 +64,7 @@ def admit(secret: str | None, token: Token | None, right: str, public_read: bool
     token = token if token and token.kind != "link" else None
     if token and token.role in _ROLES_WITH_RIGHT[right]:
         ids = [token.id, *filter(None, [token.parent_id])]
-        return Caller(token.name, token.role, token.machine, token.former_names, ids)
+        return Caller(token.name, token.role, token.machine, token.former_names, tokens=ids)
     # A wrong token is an error even where none is needed, but a browser's old session is not.
     is_wrong = secret and not token and not secret.startswith(tokens.SESSION_PREFIX)
     if public_read and right in ("read", "any") and not is_wrong:
