@@ -108,7 +108,7 @@ def for_many(visit: Visit) -> Block:
 
 
 def _entry(entry: AuditEntry) -> Block:
-    head = [html.Strong(entry.actor), " ", blocks.muted(words.moment(entry.time))]
+    head: list[Block] = [html.Strong(entry.actor), " ", blocks.muted(words.moment(entry.time))]
     if entry.action == "note":
         return html.Li([html.P(head), html.P(entry.detail, className="said")])
     detail = _ticket(entry.detail) if entry.action == "ticket" and entry.detail else entry.detail

@@ -88,7 +88,7 @@ def layout(prefix: str) -> Block:
                 size="lg",
                 centered=True,
                 closeOnClickOutside=False,  # it may show a secret that cannot be shown again
-                closeButtonProps={"aria-label": "Close"},  # type: ignore[arg-type]
+                closeButtonProps={"aria-label": "Close"},
             ),
             dcc.Location(id="address", refresh=False),
             dcc.Store(id="drawn"),  # the address on the screen, once its answer is there

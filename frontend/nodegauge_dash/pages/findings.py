@@ -168,7 +168,8 @@ def _shown(visit: Visit, finding: MarkedFinding) -> list[Block]:
 
 
 def _listed(visit: Visit, state: str) -> tuple[list[MarkedFinding], str | None]:
-    found, remark = {}, None
+    found: dict[str, MarkedFinding] = {}
+    remark = None
     for listing in _STATES[state][1]:
         wanted = {"machine": visit.one("machine"), "kind": visit.one("kind"), **listing}
         page = visit.client.get(f"{API}/findings", limit=MOST_FINDINGS, **wanted)

@@ -32,7 +32,6 @@ def _form(visit: Visit) -> Block:
 
 
 def _row(visit: Visit, token: Token) -> list[Block]:
-    named = {"id": token.id, "name": token.name}
     return [
         [token.name, html.Small(f"{_KINDS[token.kind]} {token.id}")],
         token.role,
@@ -41,7 +40,7 @@ def _row(visit: Visit, token: Token) -> list[Block]:
         html.Span(words.ago(token.expires_at, visit.now), className="whole"),
         blocks.badge("yours", "info")
         if token.id in visit.caller["tokens"]
-        else controls.action("revoke", controls.submit("Revoke"), **named),
+        else controls.action("revoke", controls.submit("Revoke"), id=token.id, name=token.name),
     ]
 
 
