@@ -9,7 +9,7 @@ from nodegauge.model import hostlist
 from nodegauge.model.catalogue import Machine, Node
 from nodegauge.model.errors import Refused
 from nodegauge.model.finding import RecordedEvent
-from nodegauge.model.times import read_time, time_text
+from nodegauge.model.times import read_moment, time_text
 from nodegauge_dash import audit_log, blocks, controls, filters, words
 from nodegauge_dash.page import Block, Outcome, Page
 from nodegauge_dash.visit import API, Visit
@@ -32,7 +32,7 @@ def _form(visit: Visit, machines: list[Machine]) -> Block:
             controls.menu("Work on", "machine", names, asked, 170),
             controls.menu("Kind", "kind", _KINDS, visit.one("kind") or "maintenance", 130),
             controls.field("Nodes", "node", visit.one("node"), "all, or nid[001-064]"),
-            controls.field("When (UTC)", "time", None, "now, or 2026-03-01 04:00", 180),
+            controls.field("When (UTC)", "time", None, "now, 2h ago, 2026-03-01 04:00", 210),
             controls.field("What was done", "note", None, "BIOS 2.3", 260),
             controls.submit("Record", primary=True),
         ),
@@ -75,11 +75,10 @@ def draw(visit: Visit) -> list[Block]:
 
 def record(visit: Visit, fields: Mapping[str, str]) -> str:
     event = {name: fields.get(name, "").strip() for name in ("machine", "kind", "node", "note")}
-    written = fields.get("time", "").strip()
-    time = visit.now if written.lower() in ("", "now") else read_time(written)
+    time = read_moment(fields.get("time"), visit.now) or visit.now
     if event["kind"] == "replacement" and time > visit.now + CLOCK_SLACK:
         raise Refused(f"that is in the future; it is {words.moment(visit.now)} now")
-    nodes = hostlist.expand(event["node"])
+    nodes = hostlist.nodes_in(event["node"])
     known = {one.name for one in visit.every(Node, "/nodes", machine=event["machine"])}
     if unknown := [node for node in nodes if node not in known]:
         listed = words.shortened(hostlist.compress(unknown), 80)
