@@ -83,7 +83,7 @@ def test_a_cut_off_archive_gives_its_whole_members_and_says_so(tmp_path):
 
 def test_other_flags_or_a_grown_file_count_nothing_twice_and_replace_on_request(service, tmp_path):
     def run(*flags):
-        variables = {"NODEGAUGE_TOKEN": service.token, "XDG_CACHE_HOME": str(tmp_path / "cache")}
+        variables = {"NODEGAUGE_TOKEN": service.token}
         command = ("import", log, "--machine", "growing", "--server", service.url, *flags)
         printed = nodegauge(*command, **variables).stdout
         stored = service.client.measurements(machine="growing", metric="triad")
@@ -97,11 +97,16 @@ def test_other_flags_or_a_grown_file_count_nothing_twice_and_replace_on_request(
     log.write_bytes(OUTPUTS["stream"] * 2)
     assert run("--tag", "stores=regular") == (True, ["regular"])
     assert run("--tag", "stores=regular", "--replace") == (False, ["regular"] * 2)
+    upload = service.client.get("/api/v1/uploads", machine="growing")["items"][0]["id"]
+    command = ("upload", "relabel", str(upload), "--node", "n7", "--server", service.url)
+    assert nodegauge(*command, NODEGAUGE_TOKEN=service.token).returncode == 0
+    found = service.client.measurements(machine="growing", metric="triad")
+    assert [(one["node"], one["tags"]["stores"]) for one in found] == [("n7", "regular")] * 2
 
 
 def test_an_import_resumes_stores_nothing_twice_and_can_be_exported(service, folder, tmp_path):
-    def run(*arguments, cache="cache"):
-        variables = {"NODEGAUGE_TOKEN": service.token, "XDG_CACHE_HOME": str(tmp_path / cache)}
+    def run(*arguments):
+        variables = {"NODEGAUGE_TOKEN": service.token}
         done = nodegauge(*arguments, "--server", service.url, **variables)
         assert done.returncode == 0, done.stderr
         return done.stdout
@@ -113,7 +118,9 @@ def test_an_import_resumes_stores_nothing_twice_and_can_be_exported(service, fol
         f"/api/v1/uploads/{service.client.get('/api/v1/uploads')['items'][0]['id']}"
     )
     assert "Imported 3 of 7 files; the server had 1 of them already." in run(*command)
-    assert "the server had 3 of them already" in run(*command, cache="lost")
+    copy = shutil.copytree(folder / "theta", tmp_path / "copy/theta", ignore=lambda *_: ["n5.pipe"])
+    os.utime(copy / "cache/n1.out")
+    assert "the server had 3 of them already" in run("import", copy.parent, *command[2:])
 
     run("export", "--metric", "triad", "--output", tmp_path / "triad.parquet")
     found = [

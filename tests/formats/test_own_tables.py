@@ -168,6 +168,11 @@ def test_units_may_be_suffixes_or_whole_headings():
     assert rows(table)[0].tags == {"threads": "16"}
 
 
+def test_results_that_name_their_jobs_are_no_list_of_jobs():
+    table = "JobID,Start,End,NodeList,Gflops\n7,2026-03-01 04:00,2026-03-01 05:00,cn01,3100.5\n"
+    assert figures(table) == [("cn01", "flops", 3100.5e9, "flop/s")]
+
+
 def test_units_may_stand_in_the_cells():
     table = '"Test","Host","Result"\n"latency","cn01","1.58 us"\n"bibw","cn01","44100.25 MB/s"\n'
     assert figures(table) == [

@@ -47,6 +47,12 @@ class Hints:
     columns: Mapping[str, str] = field(default_factory=dict)
 
 
+def as_parameters(labels: Mapping[str, Any]) -> dict[str, Any]:
+    """An upload's `labels` as the parameters that would give them."""
+    names = {"keys": "tag", "columns": "column"}
+    return {names.get(name, name): value for name, value in labels.items()}
+
+
 # A table has a row per measurement. Tags and context are `keys_text` strings, so that equal sets
 # are equal strings and can be grouped without being decoded.
 TABLE_SCHEMA = pl.Schema(

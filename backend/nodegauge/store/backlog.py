@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import accumulate
 
-from sqlalchemy import Connection, bindparam, delete, func, literal, select, update
+from sqlalchemy import Connection, bindparam, delete, func, literal, select, text, update
 from sqlalchemy.dialects.postgresql import insert
 
 from nodegauge.model.measurement import Hints
-from nodegauge.store.database import driver
+from nodegauge.store.database import among, driver
 from nodegauge.store.intake import stored_hints
 from nodegauge.store.tables.measurements import machines, nodes, runs
 from nodegauge.store.tables.uploads import upload_parts, upload_tries, uploads
@@ -35,6 +35,21 @@ class Claim:
     tries: int
     bulk: bool
     jobs: int  # from an earlier reading
+    name: str | None
+    body_digest: bytes | None
+
+
+@dataclass(frozen=True, slots=True)
+class Counted:
+    """An upload whose measurements are stored."""
+
+    id: int
+    body_digest: bytes | None
+    size: int
+    name: str | None
+    bulk: bool
+    hints: Hints
+    machines: list[str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +62,7 @@ class Outcome:
     warnings: list[str] = field(default_factory=list)
     error: str | None = None
     jobs: int = 0
+    repeats: int | None = None
 
 
 def claim(connection: Connection, large: bool) -> list[Claim]:
@@ -85,10 +101,28 @@ def claim(connection: Connection, large: bool) -> list[Claim]:
             row.tries,
             row.bulk,
             row.jobs,
+            row.name,
+            row.body_digest,
         )
         for row, total in zip(rows, accumulate(row.size for row in rows), strict=True)
         if total - row.size < _BATCH_BYTES
     ]
+
+
+def counted_like(connection: Connection, claims: Sequence[Claim]) -> list[Counted]:
+    """Those with the bytes of one of these, or an old file's name.
+
+    Until the transaction ends, no other worker goes on with the same bytes.
+    """
+    digests = sorted({one.body_digest for one in claims if one.body_digest and not one.stored})
+    keys = [int.from_bytes(digest[:8], signed=True) for digest in digests]
+    lock = "SELECT pg_advisory_xact_lock(key) FROM unnest(CAST(:keys AS bigint[])) key"
+    connection.execute(text(lock), {"keys": keys})
+    names = {one.name for one in claims if one.bulk and one.name}
+    alike = among(uploads.c.body_digest, digests) | (uploads.c.bulk & among(uploads.c.name, names))
+    query = select(*(uploads.c[name] for name in Counted.__slots__)).order_by(uploads.c.id)
+    rows = connection.execute(query.where(alike, uploads.c.measurements > 0))
+    return [Counted(**row._asdict() | {"hints": stored_hints(row.hints)}) for row in rows]
 
 
 def count_try(connection: Connection, ids: Sequence[int], step: int = 1) -> None:

@@ -31,7 +31,7 @@ class Receipt:
     is_new: bool
 
 
-def _hints_text(hints: Hints) -> str:
+def hints_text(hints: Hints) -> str:
     # Part of the digest: a change here would make stored files look new.
     fields = {
         "machine": hints.machine,
@@ -45,6 +45,10 @@ def _hints_text(hints: Hints) -> str:
     return json.dumps({name: value for name, value in fields.items() if value}, sort_keys=True)
 
 
+def digest_of(body_digest: bytes, hints: Hints) -> bytes:
+    return hashlib.sha256(body_digest + hints_text(hints).encode()).digest()
+
+
 def stored_hints(fields: dict[str, Any]) -> Hints:
     time = read_time(fields["time"]) if "time" in fields else None
     return replace(Hints(**fields), time=time)
@@ -52,8 +56,8 @@ def stored_hints(fields: dict[str, Any]) -> Hints:
 
 _INSERT = """
     WITH upload AS (
-        INSERT INTO uploads (digest, size, name, hints, only_machine, bulk, machines)
-        VALUES (%b, %s, %s, %s::jsonb, %s, %s, array_remove(ARRAY[%s::text], NULL))
+        INSERT INTO uploads (digest, size, name, hints, only_machine, bulk, body_digest, machines)
+        VALUES (%b, %s, %s, %s::jsonb, %s, %s, %b, array_remove(ARRAY[%s::text], NULL))
         ON CONFLICT (digest) DO NOTHING RETURNING id
     )
     INSERT INTO upload_parts SELECT id, 0, %b FROM upload RETURNING upload_id"""
@@ -62,9 +66,10 @@ _INSERT = """
 async def _insert(connection: AsyncConnection[Any], arrival: Arrival, digest: bytes) -> int | None:
     arrival.body.seek(0)
     machine = arrival.only_machine or arrival.hints.machine
-    values = (digest, arrival.size, arrival.name, _hints_text(arrival.hints), arrival.only_machine)
+    values = (digest, arrival.size, arrival.name, hints_text(arrival.hints), arrival.only_machine)
     first = arrival.body.read(PART_BYTES)
-    cursor = await connection.execute(_INSERT, (*values, arrival.bulk, machine, first))
+    rest = (arrival.bulk, arrival.body_digest, machine, first)
+    cursor = await connection.execute(_INSERT, (*values, *rest))
     if (row := await cursor.fetchone()) is None:
         return None
     for number, part in enumerate(iter(lambda: arrival.body.read(PART_BYTES), b""), start=1):
@@ -76,7 +81,7 @@ async def _insert(connection: AsyncConnection[Any], arrival: Arrival, digest: by
 
 async def accept(connection: AsyncConnection[Any], arrival: Arrival) -> Receipt:
     """Commit an upload on an autocommit connection, or find the one that it repeats."""
-    digest = hashlib.sha256(arrival.body_digest + _hints_text(arrival.hints).encode()).digest()
+    digest = digest_of(arrival.body_digest, arrival.hints)
     while True:
         if arrival.size <= PART_BYTES:
             upload_id = await _insert(connection, arrival, digest)

@@ -1,12 +1,15 @@
 """Looking at uploads, reading them again, and deleting them."""
 
+import json
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, Literal
 
-from sqlalchemy import Connection, Select, delete, exists, func, select, update
+from sqlalchemy import ColumnElement, Connection, Select, and_, delete, exists, func, select, update
 
-from nodegauge.store import batch_jobs, ingest, pruning
+from nodegauge.model.errors import Refused
+from nodegauge.model.measurement import Hints
+from nodegauge.store import batch_jobs, ingest, intake, pruning
 from nodegauge.store.database import among
 from nodegauge.store.tables.uploads import upload_parts, uploads
 
@@ -26,10 +29,12 @@ class Upload:
     warnings: list[str]
     error: str | None
     jobs: int
+    repeats: int | None  # the upload that has these results already
+    labels: dict[str, Any]  # the parameters that it was sent with
 
 
 def _visible(only_machine: str | None) -> Select[*tuple[Any, ...]]:
-    query = select(*(uploads.c[name] for name in Upload.__slots__))
+    query = select(*(uploads.c[name.replace("labels", "hints")] for name in Upload.__slots__))
     return query.where(uploads.c.machines == [only_machine]) if only_machine else query
 
 
@@ -94,8 +99,38 @@ def remove(connection: Connection, upload_id: int) -> None:
     ingest.remove(connection, [upload_id])
     if jobs:
         batch_jobs.remove_uploads(connection, [upload_id])
+    _drop_repeats(connection, uploads.c.repeats == upload_id)
     pruning.ask(connection, named)
     pruning.prune(connection)
+
+
+def _drop_repeats(connection: Connection, which: ColumnElement[bool]) -> None:
+    """A repeat must not outlive its reason, or its bytes could never be stored."""
+    idle = select(uploads.c.id).where(which).with_for_update(skip_locked=True)
+    connection.execute(delete(uploads).where(uploads.c.id.in_(idle)))
+
+
+def relabel(connection: Connection, upload_id: int, hints: Hints, only_machine: str | None) -> None:
+    """Have an upload read again under other labels. Until then its measurements stay."""
+    this = uploads.c.id == upload_id
+    body = connection.scalar(select(uploads.c.body_digest).where(this).with_for_update())
+    if body is None or part(connection, upload_id, 0) is None:
+        raise Refused("the file is past its retention, so it cannot be read again")
+    labels, digest = json.loads(intake.hints_text(hints)), intake.digest_of(body, hints)
+    twins = (uploads.c.body_digest == body) & ~this
+    same_runs = (
+        uploads.c.hints[name].astext.is_not_distinct_from(labels.get(name))
+        for name in ("machine", "node", "time")
+    )
+    is_idle = (uploads.c.status != "pending") & (uploads.c.measurements + uploads.c.jobs == 0)
+    counted = twins & ((uploads.c.digest == digest) | and_(*same_runs))
+    if twin := connection.scalar(select(uploads.c.id).where(counted, ~is_idle).limit(1)):
+        raise Refused(f"upload {twin} has this file with such labels already; delete one of them")
+    _drop_repeats(
+        connection, (uploads.c.repeats == upload_id) | (twins & (uploads.c.digest == digest))
+    )
+    values = {"hints": labels, "digest": digest, "only_machine": only_machine, "status": "pending"}
+    connection.execute(update(uploads).where(this).values(values))
 
 
 def drop_old_contents(connection: Connection, age: timedelta, limit: int) -> int:

@@ -14,10 +14,11 @@ from sqlalchemy.exc import DBAPIError, OperationalError
 
 from nodegauge import formats
 from nodegauge.model.errors import Refused
-from nodegauge.store import backlog, batch_jobs, ingest, job_settings, names
+from nodegauge.store import backlog, batch_jobs, ingest, job_settings, names, uploads
 from nodegauge.store.backlog import Claim, Outcome
 from nodegauge_worker.reading import Reading, pieces, read
 from nodegauge_worker.recording import NotRecorded, Recording, store_jobs
+from nodegauge_worker.repeats import Repeats
 from nodegauge_worker.task import Site, Task
 
 log = logging.getLogger(__name__)
@@ -47,6 +48,7 @@ def _read_all(
     recording = Recording(job_settings.by_name(connection), present)
     recipes = formats.load_recipes(site.config.recipes)
     dated = partial(backlog.has_dated_history, connection)
+    repeats = Repeats(connection, claims, recipes)
     outcomes: list[Outcome] = []
     readings = []
     end = time.monotonic() + _BATCH_SECONDS
@@ -56,8 +58,10 @@ def _read_all(
         try:
             if claim.tries >= MOST_TRIES:
                 raise Refused(f"set aside: reading it failed {claim.tries} times; {_AGAIN}")
-            outcome, reading = read(claim, contents.pop(claim.id), recipes, recording, dated)
-            readings.append(reading)
+            content = contents.pop(claim.id)
+            outcome, reading = read(claim, content, recipes, recording, dated)
+            if not (outcome := repeats.outcome(claim, content, outcome)).repeats:
+                readings.append(reading)
             if not outcome.measurements and sum(map(len, reading.jobs)) < outcome.jobs:
                 backlog.drop_contents(connection, [claim.id])
         except NotRecorded as refusal:
@@ -115,6 +119,9 @@ def _normalize_batch(site: Site, large: bool) -> bool:
         with contextlib.suppress(OperationalError), site.engine.begin() as aside:
             backlog.count_try(aside, ids, -1)
         raise
+    if read_again := {name for claim in claims if claim.stored for name in claim.machines}:
+        with site.engine.begin() as connection:
+            uploads.prune(connection, read_again)
     for one in outcomes:
         facts = {"upload": one.id, "measurements": one.measurements, "error": one.error}
         log.info("upload %s", one.status, extra=facts)

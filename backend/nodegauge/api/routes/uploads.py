@@ -2,11 +2,13 @@
 
 import asyncio
 import logging
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import count
 from tempfile import SpooledTemporaryFile
 from typing import Literal
+from urllib.parse import quote
 
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import JSONResponse, StreamingResponse
@@ -175,11 +177,28 @@ def get_upload_content(id: Id, caller: Reader, db: Db, service: TheService) -> R
                 return
             yield part
 
+    name = quote(re.split(r"[/\\]", found.name or "")[-1] or f"upload-{id}", safe="")
     headers = {
-        "Content-Disposition": f'attachment; filename="upload-{id}"',
+        "Content-Disposition": f"attachment; filename=\"upload-{id}\"; filename*=UTF-8''{name}",
         "Content-Length": str(found.size),
     }
     return StreamingResponse(parts(), headers=headers, media_type="application/octet-stream")
+
+
+@router.put("/uploads/{id}/labels", status_code=202, openapi_extra={"parameters": _PARAMETERS[:-2]})
+def relabel_upload(
+    id: Id, request: Request, caller: Admin, db: Db, service: TheService, wake: Wake
+) -> UploadReceipt:
+    """Read a stored file again, with these parameters in place of those that it was sent with."""
+    _found(db, caller, id)
+    hints, _, _ = _hints(request.scope["query_string"])
+    caller.scope(hints.machine)
+    formats.check_hints(hints, formats.load_recipes(service.config.recipes))
+    uploads.relabel(db, id, hints, caller.machine)
+    log.info("upload relabelled", extra={"upload": id, "by": caller.name})
+    wake("normalize")
+    wake("normalize-large")
+    return UploadReceipt(id=id, status="pending")
 
 
 @router.delete("/uploads/{id}", status_code=204)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nodegauge.cli.connect import Server, TokenFile, address_of, connect
+from nodegauge.cli.connect import Server, TokenFile, connect
 from nodegauge.cli.reading import (
     Benchmark,
     Columns,
@@ -58,7 +58,7 @@ def import_folder(
     from rich.progress import MofNCompleteColumn, Progress
 
     from nodegauge.cli.folders import files_in, paths_under
-    from nodegauge.cli.importing import Importer, Journal, try_file
+    from nodegauge.cli.importing import Importer, try_file
     from nodegauge.cli.path_patterns import PathPatterns
     from nodegauge.cli.survey import Survey
 
@@ -77,7 +77,7 @@ def import_folder(
             outcomes = [one for file in files if (one := try_file(survey, file))]
         else:
             with connect(server, token_file) as client:
-                importer = Importer(survey, client, Journal(address_of(server)), replace)
+                importer = Importer(survey, client, replace)
                 sent = list(filter(None, map(importer.send, files)))
                 stored = map(importer.settled, bar.track(sent, description="Storing"))
                 outcomes = list(filter(None, stored))
@@ -107,7 +107,7 @@ def _report(read: list["Outcome"], survey: "Survey", dry_run: bool) -> None:
     if outdated := [one.name for one in read if one.outdated]:
         print(
             printable(
-                f"Sent under other flags or grown since, and not sent again: "
+                f"Already stored under other flags, or grown since, and not counted again: "
                 f"{counted(len(outdated), 'file')}, such as {outdated[0]}. "
                 "--replace deletes the earlier uploads and sends them anew."
             )

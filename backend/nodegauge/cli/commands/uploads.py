@@ -1,18 +1,25 @@
 """`nodegauge upload` and `reprocess`: looking after stored files."""
 
+import sys
 import time
 from typing import Annotated, Literal
 
 import typer
 
 from nodegauge.cli.connect import Server, TokenFile, connect
-from nodegauge.cli.showing import show_table
+from nodegauge.cli.reading import Columns, Tags
+from nodegauge.cli.showing import counted, printable, show_table
+from nodegauge.model.errors import Refused
 
 app = typer.Typer()
 group = typer.Typer(no_args_is_help=True)
-app.add_typer(group, name="upload", help="List and delete stored files; `import` sends them.")
+app.add_typer(
+    group, name="upload", help="List, relabel and delete stored files; `import` sends them."
+)
 
 Machine = Annotated[str | None, typer.Option(help="Only this machine's.")]
+_LABEL_HELP = "For where the file names none; an empty one is taken back."
+Label = Annotated[str | None, typer.Option(help=_LABEL_HELP)]
 
 
 @group.command("list")
@@ -35,7 +42,7 @@ def list_uploads(
             "results": f"{upload['measurements']:,}",
             "jobs": f"{upload['jobs']:,}" if upload.get("jobs") else None,
             "machine": ", ".join(upload["machines"]),
-            "error": upload["error"],
+            "error": upload["error"] or (upload["repeats"] and f"repeats {upload['repeats']}"),
         }
         for upload in page["items"]
     ]
@@ -49,6 +56,39 @@ def delete(ids: list[int], server: Server = None, token_file: TokenFile = None) 
         for upload in ids:
             client.delete(f"/api/v1/uploads/{upload}")
             print(f"Deleted upload {upload}.")
+
+
+@group.command()
+def relabel(
+    id: int,
+    like: Annotated[int | None, typer.Option(help="Start from this upload's labels.")] = None,
+    machine: Label = None,
+    node: Label = None,
+    when: Annotated[str | None, typer.Option("--time", help=_LABEL_HELP)] = None,
+    benchmark: Label = None,
+    tag: Tags = None,
+    column: Columns = None,
+    server: Server = None,
+    token_file: TokenFile = None,
+) -> None:
+    """Read a stored file again with other labels. Those that are not named stay."""
+    from nodegauge.model.columns import read_choices
+    from nodegauge.model.measurement import as_parameters
+    from nodegauge.model.tags import read_pairs
+
+    named = {"machine": machine, "node": node, "time": when, "benchmark": benchmark}
+    with connect(server, token_file) as client:
+        labels = as_parameters(client.get(f"/api/v1/uploads/{like or id}")["labels"])
+        labels |= {name: value for name, value in named.items() if value is not None}
+        labels["tag"] = labels.get("tag", {}) | read_pairs(tag or [])
+        labels["column"] = labels.get("column", {}) | read_choices(column or [])
+        client.put(f"/api/v1/uploads/{id}/labels", **labels)
+        upload = client.wait(id)
+    if upload["error"]:
+        raise Refused(printable(upload["error"]))
+    print(f"Upload {id} now has {counted(upload['measurements'], 'measurement')}.")
+    for warning in upload["warnings"]:
+        print(printable(f"warning: {warning}"), file=sys.stderr)
 
 
 @app.command()

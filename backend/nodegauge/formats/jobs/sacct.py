@@ -10,6 +10,8 @@ from nodegauge.formats.content import Content
 from nodegauge.formats.jobs.entries import Entry, Listing, numbered_lines
 from nodegauge.formats.reading import Reading
 from nodegauge.formats.tables.header import ROWS_ABOVE_HEADER
+from nodegauge.formats.tables.headings import heading
+from nodegauge.model import units
 from nodegauge.model.errors import Refused
 
 COMMAND = "sacct -a -X -P -o JobID,JobIDRaw,JobName,User,Partition,State,Start,End,NodeList"
@@ -54,6 +56,8 @@ def _header(content: Content) -> _Header | None:
         for separator in _SEPARATORS if "jobid" in line.lower() else "":
             columns = [cell.strip().lower() for cell in _cells(line.strip(" \n"), separator)]
             if {"jobid", "jobidraw"} & set(columns) and len(_FIELDS.keys() & set(columns)) > 1:
+                if any(units.direction(heading(column).unit) for column in columns):
+                    return None  # a table of results that names their jobs
                 if "jobid" not in columns:
                     columns[columns.index("jobidraw")] = "jobid"
                 return _Header(number, separator, columns)

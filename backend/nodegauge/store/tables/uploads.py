@@ -23,6 +23,7 @@ from nodegauge.store.tables import metadata
 # `digest` covers bytes and hints. `only_machine` is the limit of the sender's token. `machines`
 # are those in the file once it is read, and until then the one that the sender named. A `bulk`
 # upload is an old file, so its arrival does not date it.
+# `body_digest` covers the bytes alone. An upload that `repeats` another has no measurements.
 uploads = Table(
     "uploads",
     metadata,
@@ -41,6 +42,10 @@ uploads = Table(
     Column("error", Text),
     Column("bulk", Boolean, nullable=False, server_default=false()),
     Column("jobs", Integer, nullable=False, server_default="0"),
+    Column("body_digest", LargeBinary, index=True),
+    Column("repeats", BigInteger),
+    Index(None, "name", postgresql_where=text("bulk")),
+    Index(None, "repeats", postgresql_where=text("repeats IS NOT NULL")),
     Index(None, "status", "id", postgresql_where=text("status <> 'done'")),
 )
 
