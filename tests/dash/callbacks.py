@@ -40,7 +40,12 @@ class Viewer:
         """`values` holds what the browser would know, as {"ID.PROPERTY": value}."""
 
         def filled(wanted):
-            return [one | {"value": values.get(f"{one['id']}.{one['property']}")} for one in wanted]
+            return [
+                []  # an id with a wildcard, which nothing on the page matches
+                if one["id"].startswith("{")
+                else one | {"value": values.get(f"{one['id']}.{one['property']}")}
+                for one in wanted
+            ]
 
         names = [] if callback.get("no_output") else callback["output"].strip(".").split("...")
         outputs = [dict(zip(("id", "property"), name.split(".", 1), strict=True)) for name in names]

@@ -59,8 +59,8 @@ def test_every_callback_of_every_page_shows_and_changes_only_what_the_viewer_may
             "submitted.data": {"action": "mark", "fields": {"ids": finding["id"], "note": note}},
         }
         if path == "/uploads":
-            known["upload-files.contents"] = [f"data:;base64,{base64.b64encode(file).decode()}"]
-            known["upload-files.filename"] = [name]
+            content = f"data:;base64,{base64.b64encode(file).decode()}"
+            known["upload-waiting.data"] = [{"name": name, "size": len(file), "content": content}]
             known["upload-store.n_clicks"] = 1
         for callback in viewer.callbacks:
             answer = viewer.call(callback, known)

@@ -105,7 +105,7 @@ def test_from_a_dropped_file_to_its_comparison_with_theta(site, browser):
     }"""
     with Tab(browser, site.url, site.token) as tab:
         page = tab.open("/uploads")
-        page.get_by_label("Machine").fill("newcomer")
+        page.locator("#upload-machine").fill("newcomer")
         with page.expect_file_chooser() as chooser:
             page.get_by_text("Choose files").click()
         diary = {

@@ -7,7 +7,13 @@ import polars as pl
 from nodegauge.formats.tables.numbers import Mark
 from nodegauge.model.errors import Refused, quoted
 
-_ADVICE = "give --column 'NAME=result,decimal-point' or 'NAME=result,decimal-comma' for its column"
+
+class Unsettled(Refused):
+    """A cell with two readings. The message ends where the user's choice is to be named."""
+
+    def __init__(self, message: str, field: str) -> None:
+        super().__init__(message)
+        self.field = field
 
 
 class Habits:
@@ -45,17 +51,21 @@ class Habits:
 
     def _presume(self, field: str, line: int, cell: str, mixed: bool) -> bool:
         if field == "time":
-            raise Refused(
+            raise Unsettled(
                 f"line {line}: the date {quoted(cell)} may be day first or month first, and the "
-                "other rows do not settle it; write dates like 2026-03-01, or give --column "
-                "'NAME=time,day-first' or 'NAME=time,month-first' for its column"
+                "other rows do not settle it; write dates like 2026-03-01, or give",
+                field,
             )
         mark = "," if "," in cell else "."
         doubt = f"line {line}: in the value {quoted(cell)}, {quoted(mark)} may mark decimals or "
         if mixed or self._likely_mark not in (mark, None):
-            raise Refused(f"{doubt}thousands, and the other rows do not settle it; {_ADVICE}")
+            raise Unsettled(f"{doubt}thousands, and the other rows do not settle it; give", field)
         if self._likely_mark is None:
-            self._warn(f"{doubt}thousands; it was read as decimals. If that is wrong, {_ADVICE}")
+            other = "decimal-point" if mark == "," else "decimal-comma"
+            self._warn(
+                f"{doubt}thousands; it was read as decimals. If that is wrong, give "
+                f"--column NAME=result,{other} for its column"
+            )
         return mark == "."
 
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from nodegauge.formats.reading import Reading
 from nodegauge.formats.tables import vocabulary
 from nodegauge.formats.tables.guesses import UNITLESS
+from nodegauge.formats.tables.habits import Unsettled
 from nodegauge.formats.tables.header import plain_name
 from nodegauge.formats.tables.headings import heading
 from nodegauge.formats.tables.layout import Layout
@@ -48,17 +49,24 @@ def read_table(format_: str, sheet: Sheet, reading: Reading) -> None:
     unmatched = {name for name in layout.unmatched if plain_name(name) not in named}
     reading.note_columns(columns, reading.choices.keys() - unmatched)
     settled = dict(HABITS[use.habit] for use in layout.uses.values() if use.habit)
-    if layout.is_ours and not (layout.chosen or named or layout.having("spread")):
-        read_rows(format_, sheet, header_of(layout), settled, reading)
-        return
-    melting = Melting(layout, reading.benchmark)
-    _warn(layout, columns, reading)
-    if melting.lacks_benchmark:
-        reading.warn(
-            f'the table names no benchmark, so its results are under "{UNNAMED_BENCHMARK}" with '
-            "those of other such tables; give --benchmark NAME"
-        )
-    read_rows(format_, *melting.table(), settled, reading)
+    table = sheet, header_of(layout)
+    if not layout.is_ours or layout.chosen or named or layout.having("spread"):
+        melting = Melting(layout, reading.benchmark)
+        table = melting.table()
+        _warn(layout, columns, reading)
+        if melting.lacks_benchmark:
+            reading.warn(
+                f'the table names no benchmark, so its results are under "{UNNAMED_BENCHMARK}" '
+                "with those of other such tables; give --benchmark NAME"
+            )
+    try:
+        read_rows(format_, *table, settled, reading)
+    except Unsettled as doubt:
+        roles = ("date", "time") if doubt.field == "time" else ("result",)
+        at, role = next((at, role) for role in roles for at in layout.having(role))
+        habits = (word for word, (field, _) in HABITS.items() if field == doubt.field)
+        flags = (flag(columns[at].name, f"{role},{word}") for word in habits)
+        raise ColumnsWanted(f"{doubt} {' or '.join(flags)}", columns) from None
 
 
 def _columns(layout: Layout) -> list[Column]:
