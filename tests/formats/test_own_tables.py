@@ -296,7 +296,24 @@ def test_rows_that_are_no_results_are_left_out_and_said():
     table = "node,triad (GB/s)\ncn01,201.5\ncn02,FAILED\ncn03,3.5%\ncn04,7.5\nAverage,170\n"
     found = parsed(table, benchmark="b")
     assert found.table["node"].to_list() == ["cn01", "cn04"]
-    assert [warning[:6] for warning in found.warnings] == ["line 3", "line 4", "line 6"]
+    assert [warning.partition(" was")[0] for warning in found.warnings] == [
+        "a result in line 3",
+        "a result in line 4",
+        "line 6",
+    ]
+
+
+def test_what_only_looks_like_a_result_is_not_stored_as_one():
+    table = "index,snapshot_ms,total_ms,ci95_ms,kernel_ms,floor $/hr\n" + "".join(
+        f"{index},{step},1.{step}1,0.02,-1.0,0.08\n"
+        for index in ("tree", "flat")
+        for step in (5, 10)
+    )
+    found = parsed(table, benchmark="b")
+    assert found.table["metric"].to_list() == ["time_total"] * 4
+    assert found.table["tags"][0] == '{"index":"tree"}'
+    assert "--column snapshot_ms=tag" in found.warnings[0]
+    assert found.warnings[1] == "a result in line 2 was left out: it is negative"
 
 
 def test_tables_under_different_titles_or_headers_are_not_pooled():

@@ -56,10 +56,12 @@ def _is_incidental(column: Source) -> bool:
     own, key = column.heading, column.key
     if column.name == "#" or key in ("result", "check"):
         return column.name == "#" or column.seen.kind == "text"
+    if vocabulary.is_price(column.plain):
+        return True
     if units.direction(own.unit):  # an error bar, or how many samples a result had
         return bool(re.search(r"(^|_)(err(or)?|stderr|sem|ci\d*|variance|n|samples)$", own.name))
-    # A column "serial" beside "parallel" holds times.
-    is_timed = key == "serial" and any("." in cell for cell in column.seen.cells)
+    # "serial" beside "parallel", and "user" beside "real", hold times.
+    is_timed = key in ("serial", "user") and any(n % 1 for n in column.seen.numbers)
     return not is_timed and any(map(vocabulary.is_incidental, (key, own.name)))
 
 
@@ -108,7 +110,9 @@ def _figures(column: Source) -> Use:
     base = units.conversion(unit).base if unit else ""
     is_setting = bool(own.words & vocabulary.SETTINGS)
     is_measured = bool(own.words & (vocabulary.TIMES | vocabulary.RATES)) or (
-        bool(own.words & vocabulary.MEASURED) and not is_setting
+        bool(own.words & vocabulary.MEASURED)
+        and not is_setting
+        and not (own.words - vocabulary.MEASURED and seen.are_round and seen.are_steps)
     )
     if own.words & vocabulary.LIMITS and seen.look_chosen:
         return Use(STATE, "power_cap") if unit == "W" else tag
@@ -121,6 +125,8 @@ def _figures(column: Source) -> Use:
         return Use(STATE, column.key)
     if base == "1" and seen.are_round and not is_measured:
         return tag
+    if base == "s" and own.name and not is_measured and seen.are_steps:
+        return Use(UNITLESS, column.metric, unit)  # likelier a setting, so the user is asked
     if unit:
         return Use("result", column.metric, own.unit, own.better)
     is_measured &= not (own.name in ("scale", "rate") and seen.look_chosen)

@@ -67,7 +67,7 @@ def heading(text: str) -> Heading:
 
 def is_unit(text: str) -> bool:
     """Whether it is a unit that we know, or has the shape of a rate or a cost."""
-    if not text or len(text) > 40:
+    if not text or len(text) > 40 or vocabulary.is_price(text):
         return False
     return units.conversion(text).known or units.direction(text) is not None
 
@@ -105,7 +105,7 @@ def _lone_unit(word: str, beside: set[str], is_last: bool) -> str:
     if not found.known or word == "/" or (found.base == "1" and found.factor >= 1):
         return ""
     if lower in _NEEDS:
-        return word if beside & _NEEDS[lower] else ""
+        return word if beside & _NEEDS[lower] or (lower == "hours" and not beside) else ""
     if lower == "s":  # evals_s may be a rate
         is_time = beside & vocabulary.TIMES or not any(one.endswith("s") for one in beside)
         return word if is_last and beside and is_time else ""

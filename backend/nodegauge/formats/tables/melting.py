@@ -74,7 +74,7 @@ class Melting:
         for at, (group, name) in enumerate(self._places):
             groups[group][name] = at
         names = [name for _, name in self._places]
-        sheet = replace(self._layout.sheet, header=names, batches=self._batches)
+        sheet = replace(self._layout.sheet, header=names, batches=self._batches, is_melted=True)
         return sheet, Header(groups["field"], groups["tag"], groups["context"], [], "")
 
     def _circumstances(self, at: int) -> dict[_Place, pl.Expr]:

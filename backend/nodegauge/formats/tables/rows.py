@@ -75,6 +75,9 @@ class _Batch:
         self._faults = self._faults.fill_null(converted["fault"])
         if not (finite := values.is_finite().fill_null(False)).all():
             self._spelled(self._field("value").set(finite, "0"), _refuse_value)
+        if self._sheet.is_melted:  # scripts write -1 where they have no time or rate
+            is_directed = converted["unit"].str.contains(r"^s(/|$)|/s$")
+            self._blame(is_directed & (values < 0), "it is negative")
         tags = self._members(self._header.tags, defaults.tags)
         context = self._members(self._header.context, defaults.context)
         if len(tags + context) > limits.KEYS_PER_MEASUREMENT:
@@ -238,9 +241,11 @@ class _Batch:
             if position and (self._columns[position].str.strip_chars() != "").any():
                 reading.warn(f"column {position + 1} has no name and was left out")
         bad = pl.DataFrame({"line": self._lines, "fault": self._faults}).drop_nulls()
-        shown = sorted([*bad.head(limits.WARNINGS_PER_UPLOAD).iter_rows(), *self._unsplit])
-        for line, fault in shown:
-            reading.warn(f"line {line} was left out: {fault}")
+        part = "a result in " * self._sheet.is_melted
+        rows = [(line, part, fault) for line, fault in bad.head(limits.WARNINGS_PER_UPLOAD).rows()]
+        shown = sorted([*rows, *((line, "", fault) for line, fault in self._unsplit)])
+        for line, what, fault in shown:
+            reading.warn(f"{what}line {line} was left out: {fault}")
         reading.warn_unshown(bad.height + len(self._unsplit) - len(shown))
 
 

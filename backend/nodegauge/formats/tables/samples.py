@@ -116,6 +116,11 @@ class Seen:
         return bool(self.numbers) and all(map(_is_round, self.numbers))
 
     @property
+    def are_steps(self) -> bool:
+        """Several of 0, 1, 2, 5, 10, 15, 20 and so on, which a clock would hardly give."""
+        return len(self.numbers) > 2 and all(n in (1, 2) or n % 5 == 0 for n in self.numbers)
+
+    @property
     def are_distinct(self) -> bool:
         return len(set(self.cells)) == len(self.cells)
 

@@ -52,6 +52,7 @@ class Sheet:
     batches: Callable[[], Iterator[Cells]]
     likely_mark: Mark | None = "."  # None: semicolons, which go with either
     escaped: bool = False  # an apostrophe guards cells that start like a formula
+    is_melted: bool = False  # a line of the file may give several rows
 
 
 def rows_per_batch(width: int) -> int:

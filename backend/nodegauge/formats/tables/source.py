@@ -52,7 +52,7 @@ class Source:
         elif own.name in SIZE_KEYS and own.unit.lower() in ("b", "byte", "bytes"):
             text = own.name
         else:
-            text = re.sub(r"\W+", "_", self.plain).strip("_")[:100]
+            text = re.sub(r"[\W_]+", "_", self.plain).strip("_")[:100]
         return spell_key(text or f"column_{self.at + 1}")
 
     @property

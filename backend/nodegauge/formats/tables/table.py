@@ -93,7 +93,7 @@ def _likely_unit(name: str, numbers: list[float]) -> str:
     typical = statistics.median(numbers) if numbers else 0
     if words & {"latency", "lat", "rtt"}:
         return "s" if 0 < typical < 0.01 else "us"
-    if words & (vocabulary.TIMES | {"t"}):
+    if words & vocabulary.TIMES:
         return "s"
     if words & (vocabulary.RATES - {"rate", "speed", "throughput"}):
         return "MB/s" if typical > 3000 else "GB/s"
@@ -145,8 +145,8 @@ def _warn(layout: Layout, columns: list[Column], reading: Reading) -> None:
     for at, column in enumerate(columns):
         if column.in_doubt:
             reading.warn(
-                f"the column {quoted(column.name)} has no unit and was left out; give the right "
-                f"one in {_flags([column])}, or {flag(column.name, 'tag')} if it is a setting"
+                f"the column {quoted(column.name)} was left out; if it is a result, give its unit "
+                f"as in {_flags([column])}, and if a setting, {flag(column.name, 'tag')}"
             )
         # Many who write bandwidth_gbps mean bytes, above all for memory.
         elif at not in layout.chosen and re.fullmatch(r"[kmgt]bps|[KMGT]BPS", column.unit):

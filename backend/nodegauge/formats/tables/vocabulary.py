@@ -50,7 +50,7 @@ SETTINGS = _set(
 # The same, though they come in the units of results.
 LIMITS = _set("timeout interval limit cap target requested budget threshold period tdp")
 TIMES = _set(
-    "time times runtime walltime wallclock wall cputime elapsed duration latency lat rtt delay "
+    "t time times runtime walltime wallclock wall cputime elapsed duration latency lat rtt delay "
     "real user sys seconds overhead tiempo tempo temps zeit"
 )
 RATES = _set("bandwidth bw busbw algbw throughput rate speed copy scale add triad")
@@ -75,19 +75,19 @@ CONTEXT_NAMES = {
 }
 _COUNTER = r"(run|rep|repeat|repetition|replicate|trial|attempt|try|round|iter|iteration|sample)"
 _INCIDENTAL = re.compile(
-    rf"{_COUNTER}_?(id|no|nr|num|number|index|idx)?|id|idx|index|row|no|nr|user(name)?|owner|sn"
-    r"|reps|repeats|repetitions|runs|trials|account|project|queue|reservation|chassis|slot|rc|ok|seed|ip|mac|pid|branch|revision|rev"
+    rf"{_COUNTER}_?(id|no|nr|num|number|index|idx)?|no|nr|user(name)?|owner|sn"
+    r"|reps|repeats|repetitions|runs|trials|account|project|queue|reservation|chassis|slot|rc|ok|seed|ip|mac|pid|revision|rev"
     r"|(.*_)?(status|state|verdict|outcome|pass|passed|fail|failed|success|valid|validation"
     r"|verified|verification|correct|checksum|residual|exit_?code|return_?code|errors?|err"
     r"|serial(_?(number|no))?|uuid|guid|asset(_tag)?|commit(_id)?|sha1?|git_hash|firmware|fw"
     r"|notes?|comments?|remarks?|operator|tester|author|ticket|log(_?file)?|url|link|dir|workdir"
     r"|ip_addr(ess)?|variance|stderr|sem|ci(95)?(_[a-z]+)?)"
-    r"|(driver|firmware|fw|os|bmc|cuda|ofed|image)_?(version|ver|release)|driver|os"
+    r"|(driver|firmware|fw|os|bmc|cuda|ofed|image)_?(version|ver|release)"
 )
 # A circumstance in one table, and in another the very thing that is compared.
-_LABEL = r"(.*_)?(id|hash|file|filename|path)|job_?name"
+_LABEL = r"(.*_)?(id|hash|file|filename|path)|job_?name|idx|index|row"
 _EITHER = re.compile(
-    rf"{_LABEL}|(.*_)?(version|ver)|image|section|kernel|compiler|mpi|cpu|device|core|socket"
+    rf"{_LABEL}|(.*_)?(version|ver)|image|section|branch|driver|os|kernel|compiler|mpi|cpu|device|core|socket"
 )
 _NODE = re.compile(
     r"(?i)(?:(?:[a-z0-9-]*(?:cn|node|nid|host|compute|\dn)|[nc])-?\d+"
@@ -97,6 +97,10 @@ _NODE = re.compile(
 
 def is_incidental(name: str) -> bool:
     return name in CONTEXT_NAMES or bool(_INCIDENTAL.fullmatch(name))
+
+
+def is_price(heading: str) -> bool:
+    return bool(re.search(r"[$€£]|(^|[\W_])(usd|eur|price)($|[\W_])", heading))
 
 
 def is_either(name: str) -> bool:
