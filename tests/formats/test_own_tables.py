@@ -206,6 +206,9 @@ def test_units_may_stand_in_a_column_or_beside_the_metrics():
     ]
     by_threads = rows("|Threads|1|2|\n|-|-|-|\n|Triad (MB/s)|93.7|96.2|\n")
     assert [one.tags for one in by_threads] == [{"threads": "1"}, {"threads": "2"}]
+    by_size = rows("|buffer|1 MB|1 GB|\n|-|-|-|\n|busbw (GB/s)|6|16|\n")
+    assert [(one.tags["buffer"], one.value) for one in by_size] == [("1 MB", 6e9), ("1 GB", 16e9)]
+    assert figures("size,% of 25 GB/s\n8,61%\n") == [(None, "of_25_gb_s", 0.61, "1")]
 
 
 @pytest.mark.parametrize("ends", ["src,dst", "host1,host2", "Client,Server", "node,peer"])

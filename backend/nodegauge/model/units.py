@@ -43,7 +43,7 @@ _WHOLE_WORDS = {
     **_spellings("h hr hrs hour hours", "s", 3600),
     **_spellings("day days", "s", 86400),
     **_spellings("degc °c ºc ℃ c celsius °celsius", "degC", 1),
-    **_spellings("1 x ratio count -", "1", 1),
+    **_spellings("1 x × ratio count -", "1", 1),
     **_spellings("% percent pct", "1", Fraction(1, 100)),
 }
 # Words that take a prefix. A base of "X/s" is a rate written as one word.

@@ -62,7 +62,11 @@ def _is_incidental(column: Source) -> bool:
         return bool(re.search(r"(^|_)(err(or)?|stderr|sem|ci\d*|variance|n|samples)$", own.name))
     # "serial" beside "parallel", and "user" beside "real", hold times.
     is_timed = key in ("serial", "user") and any(n % 1 for n in column.seen.numbers)
-    return not is_timed and any(map(vocabulary.is_incidental, (key, own.name)))
+    # A column "run" may describe each run, and not only count it.
+    is_told = key in ("run", "trial", "sample") and not all(
+        re.search(r"\d", cell) for cell in column.seen.cells
+    )
+    return not (is_timed or is_told) and any(map(vocabulary.is_incidental, (key, own.name)))
 
 
 def _state(column: Source) -> Use:
@@ -101,7 +105,8 @@ def _by_cells(column: Source) -> Use:
     # "FAILED" in most cells does not make a column of results a tag.
     if seen.are_figures or units.direction(column.heading.unit):
         return _figures(column)
-    return Use("tag", column.key)
+    is_remark = column.at > 0 and not column.plain and any(column.sample.header)
+    return Use("context" if is_remark else "tag", column.key)
 
 
 def _figures(column: Source) -> Use:

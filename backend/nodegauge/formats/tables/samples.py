@@ -135,7 +135,7 @@ class Sample:
     """Nothing is read until it is asked for: most headers in our own words need no sample."""
 
     def __init__(self, sheet: Sheet) -> None:
-        self._sheet = sheet
+        self._sheet, self.header = sheet, sheet.header
         self._seen: dict[int, Seen] = {}
 
     @cached_property

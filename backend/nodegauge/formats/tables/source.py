@@ -12,6 +12,7 @@ from nodegauge.model import units
 from nodegauge.model.tags import CONTEXT_PREFIX, SIZE_KEYS, spell_key
 from nodegauge.model.traits import SENSORS
 
+_SIZE = re.compile(r"[kmgt]?i?b?|gpu|node|core")
 _NAMED_BY_UNIT = SENSORS | {"s": "time", "B/s": "bandwidth", "flop/s": "flops", "J": "energy"}
 
 
@@ -32,9 +33,14 @@ class Source:
         name = plain_name(self.written)
         return "" if re.fullmatch(r"unnamed:_\d+", name) else name  # as pandas writes no name
 
-    @property
+    @cached_property
     def heading(self) -> Heading:
-        return heading(self.written if self.plain else "")
+        own = heading(self.written if self.plain and not self.is_numbered else "")
+        if own.unit and not self.is_ours and self.seen.kind == "amount":
+            bases = {units.conversion(unit).base for unit in (own.unit, self.seen.unit)}
+            if len(bases) > 1:  # "% of 25 GB/s": the cells know better
+                return Heading(re.sub(r"[\W_]+", "_", self.plain).strip("_"))
+        return own
 
     @property
     def seen(self) -> Seen:
@@ -72,8 +78,9 @@ class Source:
 
     @property
     def is_numbered(self) -> bool:
-        """Whether its heading is a setting's value, as in `1,2,4,8` for threads."""
-        return self.plain.isdecimal()
+        """Whether its heading is a setting's value, as in `1,2,4,8`, `16 MB` or `2 GPUs`."""
+        found = re.fullmatch(r"\d+_?([a-z]*)", self.plain)
+        return bool(found and (found[1] in vocabulary.SETTINGS or _SIZE.fullmatch(found[1])))
 
     @property
     def metric(self) -> str:
