@@ -109,15 +109,17 @@ def claim(connection: Connection, large: bool) -> list[Claim]:
     ]
 
 
-def counted_like(connection: Connection, claims: Sequence[Claim]) -> list[Counted]:
-    """Those with the bytes of one of these, or an old file's name.
-
-    Until the transaction ends, no other worker goes on with the same bytes.
-    """
-    digests = sorted({one.body_digest for one in claims if one.body_digest and not one.stored})
-    keys = [int.from_bytes(digest[:8], signed=True) for digest in digests]
+def hold_bytes(connection: Connection, digests: Sequence[bytes]) -> None:
+    """Until the transaction ends, nobody else stores or deletes an upload of these bytes."""
+    keys = sorted(int.from_bytes(digest[:8], signed=True) for digest in digests)
     lock = "SELECT pg_advisory_xact_lock(key) FROM unnest(CAST(:keys AS bigint[])) key"
     connection.execute(text(lock), {"keys": keys})
+
+
+def counted_like(connection: Connection, claims: Sequence[Claim]) -> list[Counted]:
+    """Those with the bytes of one of these, or an old file's name."""
+    digests = sorted({one.body_digest for one in claims if one.body_digest and not one.stored})
+    hold_bytes(connection, digests)
     names = {one.name for one in claims if one.bulk and one.name}
     alike = among(uploads.c.body_digest, digests) | (uploads.c.bulk & among(uploads.c.name, names))
     query = select(*(uploads.c[name] for name in Counted.__slots__)).order_by(uploads.c.id)

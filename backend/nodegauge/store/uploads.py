@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Select, and_, delete, exists, 
 
 from nodegauge.model.errors import Refused
 from nodegauge.model.measurement import Hints
-from nodegauge.store import batch_jobs, ingest, intake, pruning
+from nodegauge.store import backlog, batch_jobs, ingest, intake, pruning
 from nodegauge.store.database import among
 from nodegauge.store.tables.uploads import upload_parts, uploads
 
@@ -92,8 +92,10 @@ def read_again(
 
 def remove(connection: Connection, upload_id: int) -> None:
     """Delete an upload, its measurements and jobs, and the series and nodes that only it had."""
-    gone = delete(uploads).filter_by(id=upload_id).returning(uploads.c.machines, uploads.c.jobs)
-    named, jobs = connection.execute(gone).first() or ([], 0)
+    known = uploads.c.machines, uploads.c.jobs, uploads.c.body_digest
+    gone = delete(uploads).filter_by(id=upload_id).returning(*known)
+    named, jobs, body = connection.execute(gone).first() or ([], 0, None)
+    backlog.hold_bytes(connection, [body] if body else [])
     # One at a time: two could change the traits of the same series in opposite orders.
     connection.execute(select(func.pg_advisory_xact_lock(func.hashtext("removal"))))
     ingest.remove(connection, [upload_id])

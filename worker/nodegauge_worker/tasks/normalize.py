@@ -14,7 +14,7 @@ from sqlalchemy.exc import DBAPIError, OperationalError
 
 from nodegauge import formats
 from nodegauge.model.errors import Refused
-from nodegauge.store import backlog, batch_jobs, ingest, job_settings, names, uploads
+from nodegauge.store import backlog, batch_jobs, ingest, job_settings, names, pruning
 from nodegauge.store.backlog import Claim, Outcome
 from nodegauge_worker.reading import Reading, pieces, read
 from nodegauge_worker.recording import NotRecorded, Recording, store_jobs
@@ -121,7 +121,8 @@ def _normalize_batch(site: Site, large: bool) -> bool:
         raise
     if read_again := {name for claim in claims if claim.stored for name in claim.machines}:
         with site.engine.begin() as connection:
-            uploads.prune(connection, read_again)
+            pruning.ask(connection, read_again)
+            pruning.prune(connection)
     for one in outcomes:
         facts = {"upload": one.id, "measurements": one.measurements, "error": one.error}
         log.info("upload %s", one.status, extra=facts)
