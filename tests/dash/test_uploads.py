@@ -1,6 +1,5 @@
 """The page /uploads in a browser, on a service that starts empty."""
 
-import os
 import shlex
 import subprocess
 
@@ -27,10 +26,6 @@ def empty(postgres_programs, tmp_path_factory):
 def page(empty, browser):
     with Tab(browser, empty.url, empty.token) as tab:
         yield tab.open("/uploads")
-        if folder := os.environ.get("SHOTS"):
-            tab.page.screenshot(
-                path=f"{folder}/{os.environ['PYTEST_CURRENT_TEST'][33:50]}.png", full_page=True
-            )
 
 
 def add(page, name, content):
@@ -67,8 +62,6 @@ def test_a_table_without_units_is_stored_once_its_columns_are_chosen(empty, page
         page.get_by_role("option", name=use, exact=True).click()
     expect(page.locator("#previews").get_by_role("cell", name="x2", exact=True)).to_be_visible()
     expect(page.locator("#previews")).to_contain_text("140 GB/s")
-    if folder := os.environ.get("SHOTS"):
-        page.screenshot(path=f"{folder}/chooser.png", full_page=True)
     page.locator("#upload-tag").fill("note=two words, threads=64")
     page.locator("#upload-machine").fill("chosen")
     store(page, "2 measurements")  # at once, before any preview of the last field
@@ -132,6 +125,7 @@ def test_a_repeat_offers_its_labels_and_an_upload_is_relabelled_and_deleted(empt
 def test_both_commands_work_as_pasted(empty, page, tmp_path):
     page.locator("#upload-machine").fill("pasted one")
     expect(page.locator("pre").last).to_contain_text("pasted one")
+    assert page.locator("pre").last.bounding_box()["width"] > 400
     with page.expect_download() as download:
         page.get_by_role("link", name="nodegauge-collect").click()
     download.value.save_as(tmp_path / download.value.suggested_filename)

@@ -130,7 +130,7 @@ def _counted(written: str, plural: bool) -> tuple[str, Fraction] | None:
 
 def _parts(unit: str) -> list[str]:
     text = re.sub(r"(?i)[ _]per[ _]", "/", unit.strip().strip("[]()"))
-    text = re.sub(r"[ ·*]s(\^?-1|⁻¹)$", "/s", text.replace("µ", "u").replace("μ", "u"))
+    text = re.sub(r"[ ·*]s(\^?-1|⁻¹)$", "/s", re.sub("[µμ\u039c]", "u", text))
     return _ABBREVIATED.get(text.lower(), text).replace(" ", "").split("/")
 
 

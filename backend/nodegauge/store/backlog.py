@@ -3,7 +3,7 @@
 import io
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import accumulate
 
@@ -124,7 +124,7 @@ def counted_like(connection: Connection, claims: Sequence[Claim]) -> list[Counte
     alike = among(uploads.c.body_digest, digests) | (uploads.c.bulk & among(uploads.c.name, names))
     query = select(*(uploads.c[name] for name in Counted.__slots__)).order_by(uploads.c.id)
     rows = connection.execute(query.where(alike, uploads.c.measurements > 0))
-    return [Counted(**row._asdict() | {"hints": stored_hints(row.hints)}) for row in rows]
+    return [replace(Counted(*row), hints=stored_hints(row.hints)) for row in rows]
 
 
 def count_try(connection: Connection, ids: Sequence[int], step: int = 1) -> None:

@@ -132,7 +132,7 @@ def draw(visit: Visit) -> list[Block]:
             html.Div(stored.listing(visit), id="upload-list"),
             tools=controls.switch(visit, "status", statuses, drops=["cursor"]),
         ),
-        html.Div(commands.cards(visit, machine), id="upload-commands"),
+        html.Div(commands.cards(visit, machine), id="upload-commands", className="grid"),
     ]
 
 

@@ -57,7 +57,7 @@ def _row(at: int, column: Column) -> list[Block]:
         **blocks.attributes(aria_label=f"Unit of {name}"),
     )
     return [
-        blocks.row(name, blocks.badge("needs its unit", "warn") if column.in_doubt else None),
+        blocks.row(name, blocks.badge("no unit in the file", "warn") if column.in_doubt else None),
         blocks.muted(column.example),
         _menu(at, "use", f"Use of {name}", _USES, drawn["use"]),
         unit,

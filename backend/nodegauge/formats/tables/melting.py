@@ -1,5 +1,6 @@
 """A table with a column for each result becomes one with a row for each."""
 
+import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -112,7 +113,8 @@ class Melting:
             value = pl.coalesce(pl.when(fits).then(number), value)
             found["value.spread"] = amounts.as_text(spread)
             # "FAILED" is to be refused as no number, and not for its lack of a unit.
-            own_unit = pl.when(number.is_null()).then(pl.lit("1/s")).otherwise(own_unit)
+            is_word = ~_cell(at).str.contains("[0-9]")
+            own_unit = pl.when(is_word).then(pl.lit("1/s")).otherwise(own_unit)
         if at in self._spreads:
             spread_at = self._spreads[at]
             written = layout.uses[spread_at].unit or layout.columns[spread_at].seen.unit
@@ -184,7 +186,8 @@ class Melting:
         own, cell, column = self._results[at], _cell(at).fill_null(""), self._layout.columns[at]
         is_filled = ~cell.is_in(NO_RESULT) | column.is_ours
         if not is_figure(column.name):
-            is_filled &= cell != column.name  # the header again, where tables were joined
+            again = unicodedata.normalize("NFKC", column.name)
+            is_filled &= cell != again  # the header again, where tables were joined
         if column.node and _PEER in own:
             is_filled &= own[_PEER].ne_missing(own[_NODE])  # a matrix's diagonal
         columns = (own.get(place, _NOTHING).alias(str(n)) for n, place in enumerate(self._places))
@@ -203,7 +206,7 @@ class Melting:
 
 
 def _cell(at: int) -> pl.Expr:
-    return pl.col(str(at)).str.replace_all(r"\s+", " ").str.strip_chars()
+    return pl.col(str(at)).str.normalize("NFKC").str.replace_all(r"\s+", " ").str.strip_chars()
 
 
 def _mapped(cells: pl.Expr, function: Callable[[str], str | None]) -> pl.Expr:
