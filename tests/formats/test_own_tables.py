@@ -106,7 +106,7 @@ WAYS = {
     "json": json.dumps(list(csv.DictReader(io.StringIO(SWEEP))), indent=1),
     "xlsx": as_workbook(),
     "parquet": as_parquet(),
-    "full-width": SWEEP.replace("201.5", "２０１.５").replace("3100", '="3100"'),
+    "full-width": SWEEP.replace("201.5", "\uff12\uff10\uff11.5").replace("3100", '="3100"'),
     "upper-case": SWEEP.replace("Latency (us)", "Latency (µs)".upper()),
     "domains": SWEEP.replace(",2026", ".hpc.example.org,2026"),
 }

@@ -182,7 +182,7 @@ def callbacks(app: Dash, visit_to: Callable[[str], Visit]) -> None:
     def name_machine(_typed: object, machine: str | None, href: str) -> list[Block]:
         return commands.cards(visit_to(href), (machine or "").strip())
 
-    typed = [
+    typed: list[tuple[Any, str]] = [
         *((f"upload-{name}", "value") for name in labels.FIELDS),
         *(({"role": f"column-{part}", "at": ALL}, "value") for part in chooser.PARTS),
     ]
