@@ -123,12 +123,6 @@ def listing(visit: Visit) -> Block:
     return [blocks.table(headings, rows), older or None]
 
 
-def _id(fields: Mapping[str, str]) -> int:
-    if not fields.get("id", "").isdecimal():
-        raise Refused("no upload is named; reload the page")
-    return int(fields["id"])
-
-
 def _relabelled(visit: Visit, upload_id: int, parameters: Mapping[str, Any]) -> str:
     visit.client.put(f"{API}/uploads/{upload_id}/labels", **parameters)
     try:
@@ -143,15 +137,15 @@ def _relabelled(visit: Visit, upload_id: int, parameters: Mapping[str, Any]) -> 
 
 def relabel(visit: Visit, fields: Mapping[str, str]) -> str:
     given = {name: fields.get(name) for name in (*labels.FIELDS, "column", "format")}
-    return _relabelled(visit, _id(fields), labels.parameters(given, visit.now))
+    return _relabelled(visit, controls.number(fields), labels.parameters(given, visit.now))
 
 
 def replace(visit: Visit, fields: Mapping[str, str]) -> str:
     """Give the upload that a repeat stands for the repeat's labels."""
-    repeat = visit.fetch(Upload, f"/uploads/{_id(fields)}")
+    repeat = visit.fetch(Upload, f"/uploads/{controls.number(fields)}")
     return _relabelled(visit, repeat.repeats or repeat.id, as_parameters(repeat.labels))
 
 
 def delete(visit: Visit, fields: Mapping[str, str]) -> str:
-    visit.client.delete(f"{API}/uploads/{_id(fields)}")
-    return f"Upload {_id(fields)} is deleted, with its results."
+    visit.client.delete(f"{API}/uploads/{controls.number(fields)}")
+    return f"Upload {controls.number(fields)} is deleted, with its results."
