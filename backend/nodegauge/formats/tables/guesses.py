@@ -128,7 +128,7 @@ def _figures(column: Source) -> Use:
         return tag if is_set and not own.words & vocabulary.USAGE else Use("context", column.key)
     if base == "Hz" and seen.are_round and not is_measured:
         return Use(STATE, column.key)
-    if base == "1" and seen.are_round and not is_measured:
+    if base == "1" and seen.are_steps and not is_measured:
         return tag
     if base == "s" and own.name and not is_measured and seen.are_steps:
         return Use(UNITLESS, column.metric, unit)  # likelier a setting, so the user is asked
