@@ -47,7 +47,8 @@ def _messages(name: str, summary: str, budgets: float, **defaults: object) -> Ke
 
 def _shared_file(name: str, program: str, summary: str) -> Kernel:
     defaults = dict(_SPREAD, aggregators=AUTO, buffer_size=AUTO, block_size=MIB, file_size=64 * MIB)
-    return _kernel(name, program, summary, 4, (), 1, "storage", seconds=1.0, **defaults)
+    defaults.update(seconds=1.0, cpu_frequency=AUTO)
+    return _kernel(name, program, summary, 4, (), 1, "storage", **defaults)
 
 
 _TEAM: Dict[str, object] = {"threads": ALL, "threads_per_core": 1, "spare_cores": 0}
@@ -77,7 +78,8 @@ KERNELS = {kernel.name: kernel for kernel in [
     _messages("bidirectional", "streaming bandwidth both ways at once", 1, **_PAIR),
     _messages("multi-pair", "bandwidth and message rate of many pairs", 1, pairs=ALL, **_PAIR),
     _messages("message-rate", "messages per second with six peers, as in a stencil", 1, **_SPREAD),
-    _messages("rma-put", "one-sided put: latency and bandwidth", 2, pairs=1, **_PAIR),
+    _messages("rma-put", "one-sided put: latency and bandwidth", 2, pairs=1, direction="one-way",
+              **_PAIR),
     _messages("rma-get", "one-sided get: latency and bandwidth", 2, pairs=1, **_PAIR),
     _messages("hash-table", "Meraculous's construct, lookup and traverse patterns", 3,
               message_size=(64, 2 * KIB), **_SPREAD),
@@ -92,7 +94,7 @@ KERNELS = {kernel.name: kernel for kernel in [
             seconds=1.5, load_share=0.8, nodes=ALL),
     _node("file-io", "storage", "write and read a file per process: buffered, sync, direct", 2,
           seconds=1.5, io_mode=("buffered", "sync", "direct"), block_size=MIB, file_size=256 * MIB,
-          processes=1, **dict(_PLACED, page_size=4 * KIB)),
+          processes=1, cpu_frequency=AUTO, **dict(_PLACED, page_size=4 * KIB)),
     _shared_file("mpi-io", "mpi", "collective and independent I/O on one shared file"),
     _shared_file("hdf5", "hdf5", "the same through parallel HDF5"),
     _kernel("offload", "offload", "transfers, launch overhead and triad on an OpenMP device", 3,

@@ -127,6 +127,15 @@ class Launcher:
         argv = (self._given or [mpirun]) + self._mpirun_flags(mpirun, layout, [] if here else hosts)
         return Launch(argv, environment, local=here and not self._given)
 
+    def at_clock(self, layout: Layout, mpi: str, flag: str) -> Launch:
+        """A step on this node that Slurm runs at another clock."""
+        if not self._in_slurm or (self._given and not self._is_srun) or self.fixed:
+            raise Missing("setting the clock needs root, or a Slurm job for srun --cpu-freq")
+        # Slurm sets the clock of the CPUs that a task is bound to.
+        unbound = self._srun(layout, self.hosts[:1], mpi)
+        argv = ["--cpu-bind=cores" if word == "--cpu-bind=none" else word for word in unbound]
+        return Launch([*argv, flag], dict(self._environ), local=False, slurm_names=True)
+
     def _srun(self, layout: Layout, hosts: List[str], mpi: str) -> List[str]:
         argv = list(self._given) or ["srun"]
         chosen = "SLURM_MPI_TYPE" in self._environ or any(w.startswith("--mpi") for w in argv)

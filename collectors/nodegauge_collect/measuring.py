@@ -7,11 +7,11 @@ import tempfile
 import time
 from typing import Dict, Iterator, List, NamedTuple, Optional, Tuple
 
-from nodegauge_collect import hostlist
+from nodegauge_collect import clock_setting, hostlist
 from nodegauge_collect.build import BuildError, Builds, Program
 from nodegauge_collect.catalog import FABRIC_COUNTED, UNSAMPLED
 from nodegauge_collect.errors import Missing, Refused
-from nodegauge_collect.launch import Launch, Launcher
+from nodegauge_collect.launch import Launch, Launcher, Layout
 from nodegauge_collect.node import activity, limits
 from nodegauge_collect.node.fabric_counters import FabricCounters
 from nodegauge_collect.node.hardware import read_hardware
@@ -120,14 +120,17 @@ class Bench:
 
         if step.missing:
             return without_result("skipped", step.missing)
+        program = None
         try:
             program = shared.builds.program(step.kernel.program)
             show_progress(progress)
-            with self._scratch(step) as folder:
+            with self._scratch(step) as folder, self._clock(step):
                 return self._start(step, program, folder, shared)
         except (Missing, BuildError, OSError) as error:
             if shared.stop.signal:
                 return without_result("interrupted", "the collector was told to stop")
+            if program and isinstance(error, Missing):
+                return without_result("skipped", error)
             # MPI, HDF5 and offload are optional. With no C compiler nothing can be measured.
             if step.kernel.program == "node" and isinstance(error, Missing):
                 hint = "or run `nodegauge-collect build` on a node that shares this --build-dir"
@@ -149,6 +152,16 @@ class Bench:
             yield folder
         finally:
             shutil.rmtree(folder, ignore_errors=True)
+
+    @contextlib.contextmanager
+    def _clock(self, step: Step) -> Iterator[None]:
+        """Holds the step's clock, if it names one and that is not left to Slurm."""
+        root = self.hardware.root
+        if step.hertz and clock_setting.may_write(root, self.hardware.cpufreq):
+            with clock_setting.holding(root, self.hardware.cpufreq, step.hertz):
+                yield
+        else:
+            yield
 
     def _part(self, step: Step) -> Optional[Part]:
         number = step.options.get("numa_part", (AUTO,))[0]
@@ -193,8 +206,12 @@ class Bench:
         )
         arguments["folder"] = folder or ""
         launch = Launch([], self._environ, local=True)
-        if step.layout:
+        if step.hertz and not clock_setting.may_write(self.hardware.root, self.hardware.cpufreq):
+            flag = clock_setting.slurm_flag(self.hardware.cpufreq, step.hertz)
+            launch = self._launcher.at_clock(step.layout or Layout(1, 1, 1), program.mpi, flag)
+        elif step.layout:
             launch = self._launcher.launch(step.layout, program.compiler, program.mpi)
+        if step.layout:
             arguments["ranks"] = "" if self._launcher.fixed else step.layout.ranks
             arguments["slurm_names"] = int(launch.slurm_names)
         argv = [*launch.argv, program.path, step.kernel.name]
@@ -221,7 +238,7 @@ class Bench:
         waits = counters.rates(self.identity.node) if counters else []
         if launch.local:
             busy = watch.saw_other_work()
-        elif self._own_names.isdisjoint(transcript.hosts):
+        elif step.layout and self._own_names.isdisjoint(transcript.hosts):
             busy, readings, waits = False, {}, []
         if busy and watch.processes():
             readings["processes"] = watch.processes()
@@ -231,7 +248,7 @@ class Bench:
         rows = rows and rows + waits
         where = hostlist.compress(self._named(host) for host in transcript.hosts)
         observed = {"busy": "true"} if busy else {}
-        if folder and "cpu_frequency" not in self.identity.context:
+        if folder and not step.hertz and "cpu_frequency" not in self.identity.context:
             observed["cpu_frequency"] = current_clock(self.hardware.root)
         if part:
             observed.update(part.context)

@@ -13,7 +13,7 @@ AUTO = "auto"
 
 
 class Option(NamedTuple):
-    kind: str  # count, size, number or word
+    kind: str  # count, size, frequency, number or word
     meaning: str
     words: Tuple[str, ...] = ()
     least: float = 1
@@ -51,6 +51,7 @@ OPTIONS = {
     "message_size": Option("size", "bytes of a message", (SWEEP,), least=0, most=2**30),
     "placement": Option("word", "where a pair lies", (AUTO, "intra-node", "inter-node", SWEEP)),
     "payload": Option("word", "answer with a buffer of its own, or what came", ("fixed", "echoed")),
+    "direction": Option("word", "one rank of a pair puts, or both do", ("one-way", "both-ways")),
     "pairs": Option("count", "pairs of ranks that work at once", _MANY, most=4096),
     "nodes": Option("count", "nodes of the job to use", _MANY),
     "ranks_per_node": Option("count", "ranks on each node", _MANY, most=4096),
@@ -60,6 +61,9 @@ OPTIONS = {
     "block_size": Option("size", "bytes of one read or write", least=512, most=2**30),
     "file_size": Option("size", "bytes of each process", least=4096, most=2**42),
     "processes": Option("count", "processes, with a file each", _MANY, most=4096),
+    "cpu_frequency": Option(
+        "frequency", "clock to run at; auto leaves it alone", (AUTO, SWEEP), 10**8, 10**10
+    ),
     "aggregators": Option("count", "ranks that write for the others", (AUTO, SWEEP)),
     "buffer_size": Option("size", "collective buffer", (AUTO,), least=2**16, most=2**30),
     "transfer_size": Option("size", "bytes copied at once", (SWEEP,), least=8, most=2**36),
@@ -67,6 +71,8 @@ OPTIONS = {
 }
 
 _SIZE = re.compile(r"([0-9]{1,15}(?:\.[0-9]{1,9})?) ?(?:([kmgt])(i)?)?(b)?")
+# The unit is required: a bare number is kilohertz to Slurm, and hertz in our results.
+_FREQUENCY = re.compile(r"([0-9]{1,15}(?:\.[0-9]{1,9})?) ?([kmg])hz")
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
@@ -86,6 +92,8 @@ def size_text(size: int) -> str:
 
 
 def value_text(name: str, value: Value) -> str:
+    if OPTIONS[name].kind == "frequency" and isinstance(value, int):
+        return f"{value / 1e9:g}GHz"
     is_size = OPTIONS[name].kind == "size" and isinstance(value, int)
     return size_text(int(value)) if is_size else str(value)
 
@@ -98,6 +106,9 @@ def _number(name: str, text: str) -> Union[int, float, None]:
         decimal = size[4] and not size[3] and name in ("working_set", "file_size", "cache_size")
         power = "kmgt".index(size[2]) + 1 if size[2] else 0
         return round(float(size[1]) * float((1000 if decimal else 1024) ** power))
+    frequency = _FREQUENCY.fullmatch(text)
+    if kind == "frequency" and frequency:
+        return round(float(frequency[1]) * {"k": 1e3, "m": 1e6, "g": 1e9}[frequency[2]])
     if kind == "count" and re.fullmatch(r"[0-9]{1,15}", text):
         return int(text)
     if kind == "number" and re.fullmatch(r"[0-9]{0,15}\.?[0-9]{1,17}", text):

@@ -6,6 +6,7 @@ from typing import Dict, Iterator, List, NamedTuple, Optional, Tuple
 from nodegauge_collect.catalog import KERNELS, KIB, MIB, Kernel, Values
 from nodegauge_collect.errors import Missing, Refused
 from nodegauge_collect.launch import Layout
+from nodegauge_collect.node.cpufreq import spread_evenly
 from nodegauge_collect.node.hardware import Hardware
 from nodegauge_collect.options import ALL, AUTO, SWEEP, Value, value_text
 from nodegauge_collect.suites import Suite
@@ -48,6 +49,12 @@ class Step(NamedTuple):
         )
 
     @property
+    def hertz(self) -> int:
+        """The clock to hold, or 0 to leave it alone."""
+        given = self.options.get("cpu_frequency", (AUTO,))[0]
+        return given if isinstance(given, int) else 0
+
+    @property
     def seconds(self) -> float:
         """About the longest that it takes when all is well."""
         if self.missing:
@@ -79,6 +86,8 @@ def _sweep(kernel: Kernel, key: str, hardware: Hardware, reach: Reach) -> Values
     ]
     if key == "threads" and kernel.program == "mpi":
         return tuple(n for n in range(1, hardware.cores + 1) if hardware.cores % n == 0)
+    if key == "cpu_frequency":
+        return spread_evenly(hardware.cpufreq.clocks) or (SWEEP,)
     offered: Dict[str, Values] = {
         "threads_per_core": _doubling(hardware.threads_per_core),
         "memory": tuple(kinds) if len(kinds) > 1 else (AUTO,),
@@ -153,6 +162,20 @@ def _check_memory(point: Point, hardware: Hardware) -> None:
         point["working_set"] = memory.cache_size * 3
 
 
+def _check_clock(point: Point, hardware: Hardware, layout: Optional[Layout]) -> None:
+    hertz = point.get("cpu_frequency", AUTO)
+    if hertz == AUTO:
+        return
+    clocks = hardware.cpufreq.clocks
+    if not clocks:
+        raise Missing("this node has no cpufreq, so its clock cannot be set")
+    if not clocks[0] <= int(hertz) <= clocks[-1]:
+        least, most = (value_text("cpu_frequency", clocks[end]) for end in (0, -1))
+        raise Missing(f"this node's clock can be held from {least} to {most}")
+    if layout and layout.nodes > 1:
+        raise Missing("the clock is set on one node only; give nodes=1")
+
+
 def _layout(kernel: Kernel, point: Point, hardware: Hardware, reach: Reach) -> Layout:
     if "placement" in point:
         if point["placement"] == AUTO and not reach.fixed:
@@ -190,6 +213,7 @@ def _step(
             layout = _layout(kernel, point, hardware, reach)
         else:
             _settle_team(point, _within_part(point, hardware))
+        _check_clock(point, hardware, layout)
     except Missing as error:
         missing = str(error)
     if reach.fixed:

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from nodegauge_collect import suites
@@ -15,6 +17,9 @@ from tests.collect.running import collect
 def hybrid(tmp_path):
     """A Xeon Phi of 64 cores, with half its MCDRAM as cache."""
     machines.machine(tmp_path, machines.XEON_PHI, [Numa(96, (0,)), Numa(8)])
+    cpufreq = f"sys/devices/system/cpu/cpu{min(os.sched_getaffinity(0))}/cpufreq"
+    clocks = {"scaling_available_frequencies": "1400000 1000000", "scaling_max_freq": 1400000}
+    machines.write(tmp_path / cpufreq, clocks)
     return read_hardware(Root(str(tmp_path)))._replace(cores=64, threads_per_core=4, cpus=256)
 
 

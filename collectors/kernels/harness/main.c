@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <sys/prctl.h>
 
+#include "harness/clock.h"
 #include "harness/kernel.h"
 
 #if defined(__clang__) || !defined(__GNUC__)
@@ -33,6 +34,7 @@ int main(int argc, char **argv) {
         options_take(argc - 2, argv + 2);
         group_start();
         context("compiler", "%s", COMPILER);
+        clock_confirm();
         kernels[k].run();
         group_finish();
         report_success();

@@ -6,7 +6,7 @@
 typedef struct {
     Messages *messages;
     Window window;
-    bool puts;
+    bool puts, both_ways;
     int burst;
 } Access;
 
@@ -15,7 +15,7 @@ static void access_partner(void *state, long iterations) {
     const Messages *m = access->messages;
     int partner = partner_of(m->ranks);
     MPI_Win window = access->window.handle;
-    for (long i = 0; begins(m->ranks) && i < iterations; i++) {
+    for (long i = 0; (access->both_ways || begins(m->ranks)) && i < iterations; i++) {
         for (int slot = 0; slot < access->burst; slot++) {
             if (access->puts)
                 MPI_Put(m->sent, m->size, MPI_BYTE, partner, (MPI_Aint)(slot * m->stride), m->size,
@@ -35,19 +35,23 @@ static Timing measure_burst(Access *access, int burst) {
     window_settle(&access->window);
     if (access->puts)
         memcpy(m->received, access->window.data, burst * m->stride);
-    for (int slot = 0; begins(m->ranks) != access->puts && slot < burst; slot++)
+    bool receives = access->both_ways || begins(m->ranks) != access->puts;
+    for (int slot = 0; receives && slot < burst; slot++)
         check_received(m, slot, partner_of(m->ranks));
     window_settle(&access->window);
     return timing;
 }
 
 static void measure_access(Messages *m, bool puts) {
-    Access access = {m, window_open(m->ranks, m->slots * m->stride), puts, 0};
+    bool both_ways = option_has("direction", "both-ways");
+    if (both_ways)
+        tag("direction", "both-ways");
+    Access access = {m, window_open(m->ranks, m->slots * m->stride), puts, both_ways, 0};
     if (!puts)
         memcpy(access.window.data, m->sent, m->size);
     window_settle(&access.window);
     report_time("latency", 1, measure_burst(&access, 1));
-    double bytes = (double)m->size * m->slots * m->ranks.size / 2;
+    double bytes = (double)m->size * m->slots * m->ranks.size / (both_ways ? 1 : 2);
     if (m->size)
         report_rate("bandwidth", bytes, "B/s", measure_burst(&access, m->slots));
     window_close(&access.window);

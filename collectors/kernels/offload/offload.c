@@ -95,8 +95,20 @@ static void triad(void *state, long iterations) {
     }
 }
 
+// As when a program offloads one loop: its two operands travel in, and its result out.
+static void triad_with_transfers(void *state, long iterations) {
+    const Device *d = state;
+    int host = omp_get_initial_device();
+    for (long pass = 0; pass < iterations; pass++) {
+        copy(d->b, d->number, d->host, host, d->bytes);
+        copy(d->c, d->number, d->host, host, d->bytes);
+        triad(state, 1);
+        copy(d->host + d->bytes, host, d->a, d->number, d->bytes);
+    }
+}
+
 static void measure_kernels(int number) {
-    Buffer buffer = buffer_map(TRIAD_BYTES);
+    Buffer buffer = buffer_map(2 * TRIAD_BYTES);
     Device d = {.number = number, .bytes = TRIAD_BYTES, .host = buffer.data};
     double *values = buffer.data;
     long count = TRIAD_BYTES / sizeof *values;
@@ -109,13 +121,14 @@ static void measure_kernels(int number) {
     }
     Timing launching = measure((Task){.work = launch, .state = &d});
     Timing streaming = measure((Task){.work = triad, .state = &d});
-    copy_out(&d, 1);
+    Timing moving = measure((Task){.work = triad_with_transfers, .state = &d});
     for (long i = 0; i < count; i++)
-        if (values[i] != 4 * ((double)i + 1))
+        if (values[count + i] != 4 * ((double)i + 1))
             fail("device %d computed element %ld of the triad wrongly", number, i);
     report_time("launch_overhead", 1, launching);
     tag_size("working_set", 3 * TRIAD_BYTES);
     report_rate("triad", 3.0 * TRIAD_BYTES, "B/s", streaming);
+    report_rate("triad_with_transfers", 3.0 * TRIAD_BYTES, "B/s", moving);
     drop_key("working_set");
     for (int i = 0; i < COUNT(arrays); i++)
         omp_target_free(*arrays[i], number);

@@ -4,6 +4,7 @@ import os
 from typing import Dict, NamedTuple
 
 from nodegauge_collect.errors import Refused
+from nodegauge_collect.node.cpufreq import Cpufreq, read_cpufreq
 from nodegauge_collect.node.limits import cpu_quota
 from nodegauge_collect.node.memory import Memory, read_memory
 from nodegauge_collect.node.parts import Part, read_parts
@@ -19,6 +20,10 @@ class Hardware(NamedTuple):
     threads_per_core: int
     cpus: int
     parts: Dict[int, Part]
+
+    @property
+    def cpufreq(self) -> Cpufreq:
+        return read_cpufreq(self.root, frozenset(os.sched_getaffinity(0)))
 
 
 def read_hardware(root: Root) -> Hardware:

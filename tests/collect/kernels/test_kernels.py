@@ -107,6 +107,12 @@ def test_each_variant_appears_under_its_tag(everything):
     assert {"L1", "L2"} < everything.tags("memory-bandwidth", "level")
 
 
+def test_puts_both_ways_are_checked_at_both_ends_and_tagged():
+    running.need_mpi()
+    result = measured("--kernel", "rma-put", *sets(message_size=4096, direction="both-ways"))
+    assert result.value("rma-put", "bandwidth", direction="both-ways") > 0
+
+
 def test_derived_figures_agree_with_each_other(everything):
     pingpong = [
         everything.value("pingpong", m, message_size="64KiB") for m in METRICS["ring"].split()
@@ -210,6 +216,7 @@ def test_offload_runs_on_the_host_as_a_device_and_says_that_it_is_one():
     assert result.verdicts() == [("ok", None)]
     metrics = {row["metric"] for row in result.rows("offload") if row["context"]["device"] == "0"}
     assert {"to_device", "from_device", "launch_overhead", "triad"} <= metrics
+    assert "triad_with_transfers" in metrics
     assert result.tags("offload", "device_kind") == {"cpu"}
     assert "finds no device" in measured(*flags).verdicts()[0][1]
 

@@ -39,7 +39,10 @@ class Series:
 
     @property
     def judged(self) -> bool:
-        """A sensor only explains, except for the clock: work follows it."""
+        """A sensor only explains, except for the clock: work follows it. In a sweep of
+        the clock, a node is slowed on purpose."""
+        if self.tags.get("purpose") == "clock-sweep":
+            return False
         return self.better != "neither" and (self.quantity != "sensor" or self.unit == "Hz")
 
     @property
