@@ -107,19 +107,8 @@ def card(
     )
 
 
-def chart(
-    visit: Visit,
-    name: str,
-    title: str,
-    drawn: Chart,
-    *children: Block,
-    about: Block = None,
-    hint: str = "",
-    tools: Sequence[Block] = (),
-    width: int = 12,
-) -> Block:
-    """A chart with its download. `name` is unique on its page; `hint` is left out of reports."""
-    about = [about, html.Span(f" {hint}", className="hint")] if hint else about
+def picture(visit: Visit, name: str, title: str, drawn: Chart) -> tuple[Block, Block]:
+    """A chart and its download. `name` is unique on its page."""
     visit.charts[name] = drawn
     download = html.A(
         [icon("download"), "CSV"],
@@ -136,8 +125,24 @@ def chart(
         responsive=True,
         style={"height": drawn.height},
     )
-    picture = html.Div(graph, role="img", **attributes(aria_label=title, data_chart=name))
-    return card(title, picture, *children, about=about, tools=[*tools, download], width=width)
+    return html.Div(graph, role="img", **attributes(aria_label=title, data_chart=name)), download
+
+
+def chart(
+    visit: Visit,
+    name: str,
+    title: str,
+    drawn: Chart,
+    *children: Block,
+    about: Block = None,
+    hint: str = "",
+    tools: Sequence[Block] = (),
+    width: int = 12,
+) -> Block:
+    """A card with a `picture`. `hint` is left out of reports."""
+    about = [about, html.Span(f" {hint}", className="hint")] if hint else about
+    graph, download = picture(visit, name, title, drawn)
+    return card(title, graph, *children, about=about, tools=[*tools, download], width=width)
 
 
 def table(

@@ -12,6 +12,7 @@ from nodegauge.model.errors import Refused
 from nodegauge_dash.failures import reason
 from nodegauge_dash.page import all_pages
 from nodegauge_dash.report import write_report
+from nodegauge_dash.report.repetition import fetch_repetition, write_repetition
 from nodegauge_dash.report.ticket import write_ticket
 from nodegauge_dash.visit import Visit
 
@@ -50,6 +51,10 @@ def register(server: flask.Flask, prefix: str, visit_to: Callable[[str], Visit])
     def report_html() -> flask.Response:
         given, visit = flask.request.args, visit_to("/")
         machine = given.get("machine", "")
+        if paper := given.get("paper"):
+            asked = {key: given.get(key) for key in ("against", "since", "until")}
+            text = write_repetition(fetch_repetition(visit.client, paper, machine, **asked))
+            return _attachment(text, f"{paper}-{machine}.html", "text/html")
         selection = map(given.get, ("against", "since", "until", "compare"))
         text = write_report(visit.client, machine, *selection)
         return _attachment(text, f"report-{machine}.html", "text/html")

@@ -4,7 +4,6 @@ import csv
 import io
 import json
 import re
-from importlib.resources import files
 from urllib.parse import parse_qsl, urlsplit
 
 import plotly.graph_objects as go
@@ -13,6 +12,7 @@ from plotly.io.json import to_json_plotly
 
 from nodegauge.client import Client
 from nodegauge.model import hostlist
+from nodegauge.papers.values import published_table
 from nodegauge_dash import words
 from nodegauge_dash.page import all_pages
 from nodegauge_dash.report import write_report
@@ -28,8 +28,7 @@ def client(cluster):
     with in_process_api(cluster.new_database()) as api, Client("http://testserver") as client:
         for name in ("steps", "two_machines", "devices", "slow_switch", "one_sweep_a_mode"):
             api.upload(situations.table(getattr(situations, name)))
-        published = (files("nodegauge.cli.demo") / "published.csv").read_bytes()
-        api.upload(published, bulk=True, tag="context.origin=published")
+        api.upload(published_table(), bulk=True, tag="context.origin=published")
         client.close()
         client._http = api
         yield client
@@ -124,6 +123,13 @@ def test_compare_has_a_row_for_all_that_both_sides_measured(client):
     assert latencies == pytest.approx({"level=L1, threads=1": 0.5, "level=ddr, threads=1": 0.5})
     triads = {row["tags"]: float(row["against_value"]) for row in rows if row["metric"] == "triad"}
     assert triads == {"memory_mode=flat": 485e9, "memory_mode=cache": 352e9}
+
+
+def test_the_page_of_papers_holds_a_latency_against_thetas_and_says_what_is_missing(client):
+    page = Drawn(client, "/papers?machine=fast&paper=theta")
+    assert "of the paper's 19 measured figures and tables" in page.answer
+    assert "2× its speed (DDR latency: 70 ns against 140 ns;" in texts(page.card("Table II."))
+    assert "lmp -in" in texts(page.card("Figure 12."))
 
 
 def test_the_sources_of_spread_see_a_step_and_ignore_the_machine_filter(client):

@@ -6,6 +6,7 @@ from datetime import datetime
 import numpy as np
 
 from nodegauge.simulator.causes import Causes
+from nodegauge.simulator.evaluation import record_evaluation
 from nodegauge.simulator.fleet import Fleet, Kernel
 from nodegauge.simulator.machine import Machine, Noise
 from nodegauge.simulator.network import Pairs, Probe
@@ -152,6 +153,7 @@ def _manycore(now: datetime) -> Machine:
     flat.measure(_kernels(4.8e11, 1.95e12, 1.3e9, 1.6e-7))
     _probes(machine, [(-0.4, 71.2, 72.1)])
     record_sweeps(machine, cores=64, core_speed=0.4)
+    record_evaluation(machine)
     return machine
 
 

@@ -25,6 +25,8 @@ from nodegauge_dash.figures.chart import (
 )
 from nodegauge_dash.figures.distributions import QUANTILE_NAMES
 
+_LEVEL_DASHES = ("dash", "dashdot", "longdash", "dot")
+
 
 def key_text(key: str, value: str) -> str:
     """A tag's value as people write it: `2.4 GHz`, `64 KiB`."""
@@ -102,7 +104,7 @@ def _span_text(x: str, point: Point) -> str:
     return f" from {low} to {high}"
 
 
-def _table(curves: Sequence[Curve]) -> Iterator[tuple[object, ...]]:
+def table_rows(curves: Sequence[Curve]) -> Iterator[tuple[object, ...]]:
     for c in curves:
         for point in c.points:
             tags = words.keys(c.tags | point.tags)
@@ -110,7 +112,7 @@ def _table(curves: Sequence[Curve]) -> Iterator[tuple[object, ...]]:
             yield (*head, *astuple(point.quantiles), *(point.span or (None, None)))
 
 
-def _columns(x: str) -> list[str]:
+def table_columns(x: str) -> list[str]:
     return [
         "machine",
         "origin",
@@ -149,11 +151,21 @@ def lines(
     colour_by: str | None = None,
     log: bool | None = None,
     height: int = 420,
+    levels: Sequence[tuple[str, float]] = (),
 ) -> Chart:
-    """Medians, with a bar from the lowest to the highest result, and any fit or ideal."""
+    """Medians, with a bar from the lowest to the highest result, and any fit or ideal.
+
+    `levels` are named values to draw across it.
+    """
     places, x_axis = _x_axis(curves, x)
-    scale = axes.scale(curves[0], [p.quantiles.p50 for c in curves for p in c.points], log)
-    traces: list[Trace] = []
+    medians = [point.quantiles.p50 for curve in curves for point in curve.points]
+    scale = axes.scale(curves[0], medians + [value for _, value in levels], log)
+    traces: list[Trace] = [
+        {"type": "scatter", "mode": "lines", "hoverinfo": "name", "name": label(name)}
+        | {"x": [min(places.values()), max(places.values())], "y": [scale(value)] * 2}
+        | {"line": {"color": PLAIN, "width": 1.3, "dash": _LEVEL_DASHES[n % len(_LEVEL_DASHES)]}}
+        for n, (name, value) in enumerate(levels)
+    ]
     styles = _styles(curves, colour_by)
     for group, (curve, name, (colour, dash)) in enumerate(zip(curves, names, styles, strict=True)):
         points = sorted(curve.points, key=lambda point: places[point.x])
@@ -202,7 +214,7 @@ def lines(
         "showlegend": True,
         "legend": {"tracegroupgap": 0},
     }
-    return Chart(traces, layout, _columns(x), lambda: _table(curves), height)
+    return Chart(traces, layout, table_columns(x), lambda: table_rows(curves), height)
 
 
 def grid(curves: Sequence[Curve], x: str, y: str) -> Chart:
@@ -242,4 +254,4 @@ def grid(curves: Sequence[Curve], x: str, y: str) -> Chart:
         )
         for name, key, ticks in (("x", x, across), ("y", y, down))
     }
-    return Chart([trace], layout, _columns(x), lambda: _table(curves), height=420)
+    return Chart([trace], layout, table_columns(x), lambda: table_rows(curves), height=420)

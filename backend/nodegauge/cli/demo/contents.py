@@ -3,7 +3,6 @@
 import subprocess
 import time
 from datetime import UTC, datetime
-from importlib.resources import files
 from typing import Any
 
 from nodegauge.cli.demo.background import collector, this_machine
@@ -11,6 +10,7 @@ from nodegauge.cli.host.folder import DataFolder
 from nodegauge.client import Client
 from nodegauge.model.errors import Refused
 from nodegauge.model.units import for_people
+from nodegauge.papers.values import published_table
 from nodegauge.simulator import demo_tables
 
 _CAMPAIGN = "this-computer"
@@ -44,7 +44,7 @@ def measure_this_computer(client: Client, folder: DataFolder) -> str:
 
 
 def load_published(client: Client) -> str:
-    table = (files(__package__) / "published.csv").read_bytes()
+    table = published_table()
     sent = client.upload(
         table, name="published.csv", bulk="true", tag={"context.origin": "published"}
     )

@@ -1,0 +1,1 @@
+"""Published evaluations, each a file in `data/`, and their repetition on a machine's results."""
