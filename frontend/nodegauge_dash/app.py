@@ -1,6 +1,8 @@
 """The dashboard as a WSGI application. It holds no token: it acts with its viewer's."""
 
+import base64
 import gzip
+import hashlib
 from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -15,6 +17,8 @@ from nodegauge_dash import callbacks, downloads, shell
 from nodegauge_dash.visit import Visit
 
 SESSION_COOKIE = "nodegauge_session"
+# Chromium then compiles all of a script beside its download, and not piecemeal on the main thread.
+_COMPILE_AT_ONCE = b"//# allFunctionsCalledOnLoad\n"
 
 
 class Dashboard(flask.Flask):
@@ -50,7 +54,8 @@ def _finish(response: flask.Response) -> flask.Response:
         # Megabytes of script that never change: packing them per request is slower than not at all.
         response.vary.add("Accept-Encoding")
         if flask.request.accept_encodings["gzip"]:
-            response.set_data(_packed(response.get_data()))
+            hint = _COMPILE_AT_ONCE * flask.request.path.endswith(shell.PLOTLY)
+            response.set_data(_packed(hint + response.get_data()))
             response.headers["Content-Encoding"] = "gzip"
     return response
 
@@ -83,6 +88,7 @@ def create_app(api_url: str, prefix: str = "") -> Dashboard:
         server=server,  # type: ignore[arg-type]
         assets_folder=str(Path(__file__).with_name("assets")),
         assets_path_ignore=["vendor"],
+        assets_ignore=r"^start\.js$",
         title="nodegauge",
         update_title=None,
         index_string=shell.INDEX.replace("PREFIX", escape(prefix)),
@@ -95,5 +101,6 @@ def create_app(api_url: str, prefix: str = "") -> Dashboard:
     )
     app.layout = shell.layout(prefix)
     callbacks.register(app, visit_to)
-    server.csp_hashes = list(app.csp_hashes())
+    start = base64.b64encode(hashlib.sha256(shell.START.encode()).digest()).decode()
+    server.csp_hashes = [*app.csp_hashes(), f"sha256-{start}"]
     return server

@@ -123,9 +123,16 @@ def picture(visit: Visit, name: str, title: str, drawn: Chart) -> tuple[Block, B
         figure=figure,
         config=_GRAPH_CONFIG,  # type: ignore[arg-type]
         responsive=True,
-        style={"height": drawn.height},
+        style={"height": drawn.height, "minWidth": drawn.least_width},
     )
-    return html.Div(graph, role="img", **attributes(aria_label=title, data_chart=name)), download
+    shown = html.Div(
+        graph,
+        role="img",
+        className="scrolls" if drawn.least_width else "",
+        tabIndex=0 if drawn.least_width else None,
+        **attributes(aria_label=title, data_chart=name),
+    )
+    return shown, download
 
 
 def chart(

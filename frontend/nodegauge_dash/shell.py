@@ -1,6 +1,7 @@
 """What surrounds every page: the menu, the theme, and the places that callbacks fill."""
 
 from itertools import groupby
+from pathlib import Path
 
 import dash_mantine_components as dmc
 from dash import dcc, html
@@ -9,18 +10,19 @@ from nodegauge_dash.blocks import attributes, icon
 from nodegauge_dash.page import Block, all_pages
 
 PLOTLY = "vendor/plotly-cartesian-4.1.1.min.js"
+START = (Path(__file__).parent / "assets/start.js").read_text(encoding="utf-8")
 
 INDEX = """<!DOCTYPE html>
 <html lang="en">
-<head>{%metas%}<title>{%title%}</title>{%css%}
+<head>{%metas%}<title>{%title%}</title>
+<script data-prefix="PREFIX" data-plotly="PREFIX/assets/PLOTLY">START</script>{%css%}
 <link rel="icon" type="image/svg+xml" href="PREFIX/assets/logo.svg">
 <link rel="preload" as="font" crossorigin href="PREFIX/assets/vendor/inter.woff2">
-<link rel="preload" as="script" id="plotly" href="PREFIX/assets/PLOTLY">
 </head>
 <body>{%app_entry%}<noscript>This dashboard needs JavaScript.</noscript>
 {%config%}{%scripts%}{%renderer%}
 </body>
-</html>""".replace("PLOTLY", PLOTLY)
+</html>""".replace("PLOTLY", PLOTLY).replace("START", START)
 
 _THEME = {
     "fontFamily": "Inter, system-ui, sans-serif",
@@ -90,6 +92,7 @@ def layout(prefix: str) -> Block:
                 closeOnClickOutside=False,  # it may show a secret that cannot be shown again
                 closeButtonProps={"aria-label": "Close"},
             ),
+            html.Div(dcc.Graph(), id="warm-up", hidden=True),
             dcc.Location(id="address", refresh=False),
             dcc.Store(id="drawn"),  # the address on the screen, once its answer is there
             dcc.Store(id="redraw"),

@@ -97,15 +97,10 @@
       sendNext();
     },
 
-    // Dash would fetch the full Plotly, and only once the first page has arrived. Its graphs await
-    // whatever stands in `window.Plotly`, so our smaller one can start while the server works.
+    // The empty graph has done its work by being there: Dash now fetches the code of graphs. Were
+    // the first real one to wait for that, React would hold it back for up to 300 ms more.
     prepare() {
-      window.Plotly ??= new Promise((loaded, failed) => {
-        const script = document.createElement("script");
-        const src = document.getElementById("plotly").href;
-        Object.assign(script, { src, onload: loaded, onerror: failed });
-        document.body.append(script);
-      });
+      dash.set_props("warm-up", { children: null });
     },
 
     // A menu's value is an address. Menus also fire when they are first drawn, with `shown`.

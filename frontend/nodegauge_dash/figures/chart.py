@@ -27,6 +27,9 @@ PLAIN = "#8591a3"  # the fleet, a baseline, the ideal
 CATEGORIES = (MAIN, TAIL, GOOD, CACHE, "#5bb8e8", "#9a7b4f", "#7a6fe0", PLAIN)
 DASHES = ("solid", "dash", "dot")
 
+# Of a chart whose rows have long labels.
+LABELLED_WIDTH = 620
+
 
 def faded(colour: str, opacity: float) -> str:
     red, green, blue = (int(colour[start : start + 2], 16) for start in (1, 3, 5))
@@ -102,6 +105,7 @@ class Chart:
     columns: Sequence[str]
     rows: Callable[[], Iterable[Sequence[object]]]  # in base units; made only for a download
     height: int = 320
+    least_width: int = 0  # in a narrower window it scrolls sideways
 
     def figure(self) -> dict[str, Any]:
         return {"data": self.traces, "layout": {"template": TEMPLATE, **self.layout}}

@@ -14,6 +14,7 @@ from nodegauge_dash.figures import axes
 from nodegauge_dash.figures.chart import (
     CACHE,
     GOOD,
+    LABELLED_WIDTH,
     MAIN,
     PLAIN,
     TAIL,
@@ -212,6 +213,7 @@ def side_by_side(
             for s in [one.series]
         ),
         height=70 + len(found) * (46 if len(found) > 5 else 66),
+        least_width=LABELLED_WIDTH,
     )
 
 
@@ -262,4 +264,5 @@ def sources(spreads: Sequence[Spread], labels: Sequence[str]) -> Chart:
             for source in one.sources
         ),
         height=100 + 44 * len(spreads),
+        least_width=LABELLED_WIDTH,
     )

@@ -7,7 +7,16 @@ from nodegauge.model.statistics import Ratio
 from nodegauge.model.units import for_people
 from nodegauge_dash import words
 from nodegauge_dash.figures import axes
-from nodegauge_dash.figures.chart import MAIN, PLAIN, WORSE, Chart, Trace, hover, label
+from nodegauge_dash.figures.chart import (
+    LABELLED_WIDTH,
+    MAIN,
+    PLAIN,
+    WORSE,
+    Chart,
+    Trace,
+    hover,
+    label,
+)
 
 MOST_ROWS = 16
 # A difference under this is of no consequence, however certain it is.
@@ -122,4 +131,5 @@ def forest(ratios: Sequence[Ratio], title: str) -> Chart:
             for r in ratios
         ),
         height=110 + 25 * len(shown),
+        least_width=LABELLED_WIDTH,
     )
