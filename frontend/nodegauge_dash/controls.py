@@ -17,6 +17,13 @@ Option = tuple[str, str]  # what it says, and the address or value that it stand
 
 # A menu's options travel with the page. Beyond this many, the address still selects any.
 MOST_OPTIONS = 400
+# Options that are drawn before their menu opens would hold up the page's chart.
+_DROPDOWN = {
+    "width": "max-content",
+    "position": "bottom-start",
+    "shadow": "md",
+    "keepMounted": False,
+}
 
 
 def bar(*controls: Block) -> Block:
@@ -40,7 +47,7 @@ def choice(title: str, options: Sequence[Option], chosen: str | None, width: int
         openOnFocus=False,  # it gets the focus back after a choice
         nothingFoundMessage="Nothing matches",
         allowDeselect=False,
-        comboboxProps={"width": "max-content", "position": "bottom-start", "shadow": "md"},
+        comboboxProps=_DROPDOWN,
         maxDropdownHeight=340,
         size="xs",
         w=width,

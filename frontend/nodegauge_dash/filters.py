@@ -180,7 +180,7 @@ def on_both_sides(selection: Mapping[str, object]) -> dict[str, object]:
 def time_field(title: str, name: str, value: str | None) -> Block:
     """It shows a time as people type it."""
     plain = re.sub(r"(?:T00:00)?:00Z$|Z$", "", value or "").replace("T", " ")
-    return controls.field(title, name, plain, "2026-03-01 or 7d", 128)
+    return controls.field(title, name, plain, "a date, or 7d", 128)
 
 
 def period_menu(visit: Visit) -> Block:

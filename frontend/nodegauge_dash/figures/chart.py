@@ -7,6 +7,7 @@ The tests do that validation instead.
 import csv
 import html
 import io
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -27,8 +28,8 @@ PLAIN = "#8591a3"  # the fleet, a baseline, the ideal
 CATEGORIES = (MAIN, TAIL, GOOD, CACHE, "#5bb8e8", "#9a7b4f", "#7a6fe0", PLAIN)
 DASHES = ("solid", "dash", "dot")
 
-# Of a chart whose rows have long labels.
-LABELLED_WIDTH = 620
+# Pixels: of a letter in a label, and the least that a plot can be read in.
+LETTER, NARROWEST_PLOT = 6, 140
 
 
 def faded(colour: str, opacity: float) -> str:
@@ -81,6 +82,12 @@ def label(text: str, longest: int = 80) -> str:
     """A user's text, safe in a figure: Plotly reads markup, and `%{...}` as a template."""
     shown = text if len(text) <= longest else text[: longest - 1] + "…"
     return html.escape(shown, quote=False).replace("%{", "%&#123;")
+
+
+def width_beside(labels: Iterable[str]) -> int:
+    """The least width of a chart whose rows have these labels."""
+    lines = (re.sub("<[^>]*>", "", line) for text in labels for line in text.split("<br>"))
+    return LETTER * max(map(len, lines), default=0) + NARROWEST_PLOT
 
 
 def hover(*lines: str) -> str:

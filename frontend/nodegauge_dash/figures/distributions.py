@@ -14,7 +14,6 @@ from nodegauge_dash.figures import axes
 from nodegauge_dash.figures.chart import (
     CACHE,
     GOOD,
-    LABELLED_WIDTH,
     MAIN,
     PLAIN,
     TAIL,
@@ -24,8 +23,10 @@ from nodegauge_dash.figures.chart import (
     faded,
     hover,
     label,
+    width_beside,
 )
 
+NOTES_WIDTH = 150
 QUANTILE_NAMES = [field.name for field in fields(Quantiles)]
 SOURCE_COLOURS = {
     "node": "#62a4e8",
@@ -197,7 +198,7 @@ def side_by_side(
         "yaxis": _row_axis(labels),
         "annotations": notes,
         "showlegend": False,
-        "margin": {"r": 150, "pad": 6},
+        "margin": {"r": NOTES_WIDTH, "pad": 6},
     }
     columns = ["machine", "origin", "benchmark", "metric", "tags", "unit", "results", "robust_cv"]
     return Chart(
@@ -213,7 +214,7 @@ def side_by_side(
             for s in [one.series]
         ),
         height=70 + len(found) * (46 if len(found) > 5 else 66),
-        least_width=LABELLED_WIDTH,
+        least_width=width_beside(labels) + NOTES_WIDTH,
     )
 
 
@@ -264,5 +265,5 @@ def sources(spreads: Sequence[Spread], labels: Sequence[str]) -> Chart:
             for source in one.sources
         ),
         height=100 + 44 * len(spreads),
-        least_width=LABELLED_WIDTH,
+        least_width=width_beside(labels),
     )

@@ -8,7 +8,6 @@ from nodegauge.model.units import for_people
 from nodegauge_dash import words
 from nodegauge_dash.figures import axes
 from nodegauge_dash.figures.chart import (
-    LABELLED_WIDTH,
     MAIN,
     PLAIN,
     WORSE,
@@ -16,7 +15,9 @@ from nodegauge_dash.figures.chart import (
     Trace,
     hover,
     label,
+    width_beside,
 )
+from nodegauge_dash.figures.distributions import row_labels
 
 MOST_ROWS = 16
 # A difference under this is of no consequence, however certain it is.
@@ -101,11 +102,7 @@ def forest(ratios: Sequence[Ratio], title: str) -> Chart:
         ticks = axes.log_ticks(low, high)
         x_axis |= {"type": "log", "tickvals": ticks, "ticktext": [f"{t:g}×" for t in ticks]}
     metrics = [f"{one.series.benchmark} {one.series.metric}" for one in shown]
-    tags = words.telling_first([one.series.tags for one in shown], metrics)
-    names = [
-        f"<b>{label(metric)}</b> {label(text)}"
-        for metric, text in zip(words.apart(metrics, 40), words.apart(tags, 40), strict=True)
-    ]
+    names = row_labels(metrics, [one.series.tags for one in shown])
     even = {"type": "line", "x0": 1, "x1": 1, "yref": "paper", "y0": 0, "y1": 1, "layer": "below"}
     layout = {
         "xaxis": x_axis,
@@ -130,6 +127,6 @@ def forest(ratios: Sequence[Ratio], title: str) -> Chart:
             )
             for r in ratios
         ),
-        height=110 + 25 * len(shown),
-        least_width=LABELLED_WIDTH,
+        height=110 + 34 * len(shown),
+        least_width=width_beside(names),
     )

@@ -1,6 +1,6 @@
 """Cache mode: what does it cost, and which nodes should be rebooted?"""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from nodegauge.model import hostlist
@@ -158,6 +158,18 @@ def _hostlist_card(visit: Visit, view: View, kind: str, title: str, why: str, no
     )
 
 
+def _slow_cards(visit: Visit, view: View, none: str) -> Iterator[Block]:
+    if _accused(view.findings, "slow-node") or not _suspects(view):
+        why = "They are slow for another reason; a reboot will not help."
+        yield _hostlist_card(visit, view, "slow-node", "Nodes to repair", why, none)
+    if _suspects(view):
+        why = (
+            "They are slow in flat mode, where pages cannot collide, so a reboot will not help. "
+            "If a second test agrees, they need a repair."
+        )
+        yield _hostlist_card(visit, view, "suspect-node", "Nodes to retest", why, none)
+
+
 def draw(visit: Visit) -> list[Block]:
     view = _view(visit)
     if not view.every:
@@ -199,8 +211,6 @@ def draw(visit: Visit) -> list[Block]:
         "Page conflicts show against the context keys uptime and boot_id, which these results lack."
     )
     no_slow = "No node is found to be slow."
-    if suspects := len(_suspects(view)):
-        no_slow = f"None is confirmed yet, but {suspects:,} had a slow test in flat mode."
     if (state := judgements.assessment(visit, chosen.machine).state) in _UNJUDGED:
         no_conflicts = no_slow = _UNJUDGED[state]
     return [
@@ -221,25 +231,7 @@ def draw(visit: Visit) -> list[Block]:
             "Their loss belongs to this boot: pages that collide in the cache.",
             no_conflicts if dated else no_boots,
         ),
-        _hostlist_card(
-            visit,
-            view,
-            "slow-node",
-            "Nodes to repair",
-            "They are slow for another reason; a reboot will not help.",
-            no_slow,
-        ),
-        _hostlist_card(
-            visit,
-            view,
-            "suspect-node",
-            "Nodes to retest",
-            "They are slow in flat mode, where pages cannot collide. If a second test agrees, "
-            "they need a repair.",
-            "",
-        )
-        if _suspects(view)
-        else None,
+        *_slow_cards(visit, view, no_slow),
         blocks.refresh_every(5) if state == "pending" else None,
     ]
 

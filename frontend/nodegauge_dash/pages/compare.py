@@ -134,7 +134,7 @@ def _periods(visit: Visit, own: Sequence[Metric]) -> Sides:
         (f"{words.day(time)}: {words.shortened(names[time], 50)}", time_text(time))
         for time in sorted(names, reverse=True)
     ]
-    titles = ("Before: from (UTC)", "until", "After: from", "until")
+    titles = ("Before: from (UTC)", "Before: until", "After: from", "After: until")
     menus = [
         controls.parameter(visit, "Event", "at", options, time_text(at), drops=_WINDOWS, width=240)
         if options

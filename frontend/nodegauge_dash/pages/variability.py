@@ -231,7 +231,9 @@ def spreads(visit: Visit, view: View) -> Block:
         about="Differences between nodes, between a node's sockets or devices (part), between "
         "its boots, between days, and between runs; what cannot be told apart counts as run. "
         "Here ± is a standard deviation, with the outliers in it. Results "
-        f"{filters.period_text(view.period, [one.series for one in found])}.",
+        f"{filters.period_text(view.period, [one.series for one in found])}."
+        + f" Only the {MOST_SPREADS} fullest series are shown."
+        * (len(view.rows) > MOST_SPREADS),
     )
 
 
@@ -244,8 +246,10 @@ def _ratio_cell(ratio: Ratio | None) -> Block:
     both = " over ".join(words.keys(one.tags) or "no tags" for one in (ratio.series, ratio.against))
     text = f"{mark}{'≈' if ratio.unlike else ''}{words.times(ratio.ratio)}"
     values = (for_people(value, ratio.series.unit) for value in (ratio.value, ratio.against_value))
+    modes = dict.fromkeys(one.tags.get("memory_mode") for one in (ratio.series, ratio.against))
+    mode = " over ".join(one or "unnamed" for one in modes) + " mode" if any(modes) else None
     return html.Span(
-        [blocks.badge(text, tone), html.Small(" over ".join(values))],
+        [blocks.badge(text, tone), html.Small(" over ".join(values)), html.Small(mode)],
         title=words.shortened(both, 400),
     )
 
