@@ -8,13 +8,15 @@ from urllib.parse import urlencode
 import flask
 
 from nodegauge.client import ApiError
+from nodegauge.model.acceptance import Acceptance
 from nodegauge.model.errors import Refused
 from nodegauge_dash.failures import reason
 from nodegauge_dash.page import all_pages
 from nodegauge_dash.report import write_report
+from nodegauge_dash.report.acceptance import acceptance_report
 from nodegauge_dash.report.repetition import fetch_repetition, write_repetition
 from nodegauge_dash.report.ticket import write_ticket
-from nodegauge_dash.visit import Visit
+from nodegauge_dash.visit import API, Visit
 
 
 def _attachment(body: str, name: str, media_type: str) -> flask.Response:
@@ -64,6 +66,18 @@ def register(server: flask.Flask, prefix: str, visit_to: Callable[[str], Visit])
         text = write_ticket(visit_to("/"), machine, node)
         return _attachment(text, f"{machine}-{node}.html", "text/html")
 
+    def acceptance_html() -> flask.Response:
+        given, visit = flask.request.args, visit_to("/")
+        campaign, terms = given.get("campaign", type=int), given.get("terms", type=int)
+        if not campaign and not terms:
+            raise Refused("give the id of the terms, or of the campaign")
+        route = f"/campaigns/{campaign}" if campaign else f"/terms/{terms}"
+        is_final = not campaign or visit.client.get(API + route)["state"] == "finished"
+        found = visit.fetch(Acceptance, f"{route}/acceptance")
+        text = acceptance_report(found, is_final)
+        return _attachment(text, f"acceptance-{found.machine}.html", "text/html")
+
+    server.add_url_rule("/acceptance.html", view_func=acceptance_html)
     server.add_url_rule("/ticket.html", view_func=ticket_html)
     server.add_url_rule("/chart.csv", view_func=chart_csv)
     server.add_url_rule("/report.html", view_func=report_html)

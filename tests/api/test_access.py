@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from nodegauge.store import tokens
-from tests.api.two_machines import TIME, campaign, fill
+from tests.api.two_machines import TIME, campaign, fill, terms
 from tests.in_process import in_process_api
 from tests.tables import table, triad
 
@@ -21,6 +21,7 @@ EXCEPTIONS = {
     "GET /api/v1/uploads/{id}": ROLES,
     "POST /api/v1/uploads": ("upload", "agent", *OPERATORS),
     "POST /api/v1/previews": ("upload", "agent", *OPERATORS),
+    "POST /api/v1/acceptances": ("read", "agent", *OPERATORS),
     "POST /api/v1/agents/reports": ("agent", "admin"),
     "POST /api/v1/agents/jobs": ("agent", "admin"),
     "POST /api/v1/agents/claims": ("agent", "admin"),
@@ -56,6 +57,8 @@ def bodies(machine):
         "claims": agent,
         "jobs": {"machine": machine, "jobs": [], "whole": True},
         "job-settings": {"keep": "1s"},
+        "terms": terms(machine, "changed"),
+        "acceptances": terms(machine, "changed"),
         "POST campaigns": campaign(machine, "new"),
         "PUT campaigns": campaign(machine, "changed"),
         "PATCH campaigns": {"paused": True},
@@ -128,6 +131,7 @@ def test_a_token_of_one_machine_neither_sees_nor_changes_another(api):
             "audit",
             "verdicts",
             "corrections",
+            "terms",
             "jobs",
         )
         return [api.items(kind, machine="other") for kind in kinds]

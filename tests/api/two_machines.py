@@ -9,6 +9,11 @@ def campaign(machine, name):
     return {"name": name, "machine": machine, "suite": "quick", "every": "7d", "max_jobs": 2}
 
 
+def terms(machine, name):
+    clause = {"benchmark": f"{name}-stream", "metric": "triad", "at_least": "90 GB/s"}
+    return {"machine": machine, "name": name, "clauses": [clause]}
+
+
 def fill(api):
     """The other machine's things have the id 1, and ours mostly 2."""
     for machine, word in (("other", "hidden"), ("ours", "open")):
@@ -25,6 +30,7 @@ def fill(api):
             ("exclusions", {"machine": machine, "node": f"{word}1", "time": TIME}),
         ):
             assert api.post(f"/api/v1/{resource}", json=body).status_code == 201
+        api.post("/api/v1/terms", json=terms(machine, word)).raise_for_status()
         assert api.items("findings", machine=machine)
     for machine, word in (("other", "hidden"), ("ours", "open")):
         jobs = f"JobID|JobName|Start|End|NodeList\n3|{word}|{TIME}|2026-03-02T00:00:00Z|{word}1"

@@ -1,16 +1,22 @@
-"""Campaign files: YAML (and so JSON) or TOML, holding one campaign or several."""
+"""Campaign files and terms: YAML (and so JSON) or TOML."""
 
 import tomllib
 from collections.abc import Iterator
-from typing import Any
+from pathlib import PurePath
+from typing import Any, TypeVar
 
 import yaml
 from pydantic import ValidationError
 
 from nodegauge.campaigns.spec import Spec
 from nodegauge.model.errors import Refused
+from nodegauge.model.terms import Terms
+
+_Read = TypeVar("_Read", Spec, Terms)
 
 _EXAMPLES = {"name": "weekly", "machine": "theta", "suite": "quick", "max_jobs": "20"}
+_EXAMPLES |= {"benchmark": "stream", "metric": "triad"}
+_EXAMPLES["clauses"] = "[{benchmark: stream, metric: triad, at_least: 440 GB/s}]"
 
 
 class _Loader(yaml.SafeLoader):
@@ -47,7 +53,8 @@ def _documents(text: str, name: str) -> Iterator[object]:
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         raise Refused(
-            f"{line}{error.problem}; indent with spaces, and quote a value that begins with *"
+            f"{line}{error.problem}; indent with spaces, and quote a value that begins with *, "
+            "or that holds [ or a comma inside { }"
         ) from None
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise Refused(str(error).splitlines()[0]) from None
@@ -56,25 +63,50 @@ def _documents(text: str, name: str) -> Iterator[object]:
 def _faults(error: ValidationError) -> str:
     lines = []
     for fault in error.errors():
-        field = ".".join(part for part in fault["loc"] if isinstance(part, str))
+        # A union's alternatives stand in the path too, in capitals.
+        path = [part for part in fault["loc"] if str(part) == str(part).lower()]
+        field = ".".join(part for part in path if isinstance(part, str))
+        if "clauses" in path[:-1]:
+            number, *rest = path[path.index("clauses") + 1 :]
+            field = ": ".join([f"clause {int(number) + 1}", *map(str, rest)])
         message = fault["msg"].removeprefix("Value error, ")
         if fault["type"] == "missing":
-            message = f"missing; add a line like `{field}: {_EXAMPLES[field]}`"
+            message = f"missing; add a line like `{path[-1]}: {_EXAMPLES[str(path[-1])]}`"
         elif fault["type"] == "model_type":
             message = "expected fields, each written as `field: value`"
         lines.append(f"{field}: {message}" if field else message)
     return "\n".join(lines)
 
 
-def read_campaigns(data: bytes, name: str) -> list[Spec]:
-    """Every campaign in a file, or a refusal that names each faulty field."""
+def _read(kind: type[_Read], data: bytes, name: str, /, **defaults: str) -> list[_Read]:
+    """Every document in a file, or a refusal that names each faulty field."""
     try:
         documents = [item for item in _documents(_text(data), name) if item is not None]
-        specs = [Spec.model_validate(document) for document in documents]
+        filled = (defaults | one if isinstance(one, dict) else one for one in documents)
+        return [kind.model_validate(document) for document in filled]
     except ValidationError as error:
         raise Refused(f"{name}: {_faults(error)}") from None
     except Refused as error:
         raise Refused(f"{name}: {error}") from None
+
+
+def checked_terms(fields: dict[str, Any]) -> Terms:
+    try:
+        return Terms.model_validate(fields)
+    except ValidationError as error:
+        raise Refused(_faults(error)) from None
+
+
+def read_terms(data: bytes, name: str) -> Terms:
+    """Terms without a name of their own take the file's."""
+    found = _read(Terms, data, name, name=PurePath(name).stem)
+    if len(found) != 1:
+        raise Refused(f"{name} holds {len(found)} sets of terms; it needs one, with its clauses")
+    return found[0]
+
+
+def read_campaigns(data: bytes, name: str) -> list[Spec]:
+    specs = _read(Spec, data, name)
     if not specs:
         raise Refused(f"{name} holds no campaign; it needs name, machine, suite, every, max_jobs")
     if len({(spec.machine, spec.name) for spec in specs}) < len(specs):

@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 from nodegauge.campaigns.overview import Overview
 from nodegauge.campaigns.remedies import OpenFinding
 from nodegauge.model import hostlist
+from nodegauge.model.acceptance import Acceptance
 from nodegauge.model.campaign import TRIAL, Campaign, Destination, Notice, Remedy
 from nodegauge.model.times import time_text
 
@@ -99,3 +100,29 @@ def undelivered(view: Overview, failing: Container[Destination]) -> Iterator[Not
         subject = f"Alerts of {campaign.name} do not reach {what}"
         text = "They are tried again for a week. The page Alerts gives the cause."
         yield Notice(f"undelivered {campaign.id} {channel}", subject, text)
+
+
+def _end(view: Overview, outcome: str, lines: Sequence[str]) -> Notice:
+    campaign = view.campaign
+    # Terms that are corrected end the same round again.
+    key = f"finished {campaign.id} {time_text(view.round.since)} {outcome}"
+    subject = f"The campaign {campaign.name} has finished: {outcome}"
+    return Notice(key, subject, "\n".join(lines), lasts=False)
+
+
+def of_unfit_terms(view: Overview, refusal: str) -> Notice:
+    return _end(view, "its terms do not fit its results", [refusal])
+
+
+def of_acceptance(view: Overview, found: Acceptance, public_url: str | None) -> Notice:
+    lines = [
+        f"Clause {number}, {one.subject} {one.demand}: {one.summary}"
+        for number, one in enumerate(found.clauses, start=1)
+        if not one.passed
+    ]
+    for label, nodes in (("Failing", found.failing), ("Unmeasured", found.unmeasured)):
+        lines += [f"{label}: {_listed(list(nodes))}"] * bool(nodes)
+    if public_url:
+        path = f"/acceptance.html?campaign={view.campaign.id}"
+        lines.append(f"The report: {public_url.rstrip('/')}{path}")
+    return _end(view, found.summary.removesuffix("."), lines)

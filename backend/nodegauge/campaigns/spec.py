@@ -1,9 +1,7 @@
 """What an administrator asks of a campaign: the campaign file, and the body of its route."""
 
-import difflib
 import math
 import re
-from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
@@ -12,21 +10,22 @@ from zoneinfo import ZoneInfo
 from cronsim import CronSim, CronSimError
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
+    Discriminator,
     Field,
+    Tag,
     ValidationInfo,
     field_validator,
     model_validator,
 )
 
 from nodegauge.campaigns.quiet import read_period
-from nodegauge.model import hostlist
 from nodegauge.model.campaign import Campaign, Destination
 from nodegauge.model.errors import Refused, quoted
+from nodegauge.model.sections import Hostlist, Name, Section, as_text, hint
 from nodegauge.model.suites import SUITE_MINUTES
 from nodegauge.model.tags import checked_text, size_in_bytes
+from nodegauge.model.terms import Terms, word_or_section
 from nodegauge.model.times import read_duration
 
 KERNELS = [
@@ -41,25 +40,8 @@ _NETWORK_NODES = 8
 _MOST_RUNS = 64
 
 
-def _hint(word: str, known: list[str]) -> str:
-    close = difflib.get_close_matches(word, known, n=1)
-    return f"did you mean {close[0]}?" if close else f"choose from {', '.join(known)}"
-
-
-def _as_text(value: object) -> object:
-    """YAML makes a number of `name: 2026` and of `every: 7`."""
-    return str(value) if type(value) is int else value
-
-
 def _as_list(value: object) -> object:
     return [] if value is None else value if isinstance(value, list) else [value]
-
-
-def _name(text: str) -> str:
-    text = checked_text(text, "the name")
-    if not text or not text.isprintable():
-        raise Refused(f"{quoted(text)} is no name; give one line of text")
-    return text
 
 
 def _word(text: str) -> str:
@@ -70,7 +52,7 @@ def _word(text: str) -> str:
 
 def _kernel(text: str) -> str:
     if text not in KERNELS:
-        raise Refused(f"there is no kernel {quoted(text)}; {_hint(text, KERNELS)}")
+        raise Refused(f"there is no kernel {quoted(text)}; {hint(text, KERNELS)}")
     return text
 
 
@@ -103,30 +85,17 @@ def _url(text: str) -> str:
     return text
 
 
-Name = Annotated[str, BeforeValidator(_as_text), AfterValidator(_name)]
-Word = Annotated[str, BeforeValidator(_as_text), AfterValidator(_word)]
-Duration = Annotated[str, BeforeValidator(_as_text), AfterValidator(_duration)]
+Word = Annotated[str, BeforeValidator(as_text), AfterValidator(_word)]
+Duration = Annotated[str, BeforeValidator(as_text), AfterValidator(_duration)]
+_Terms = Annotated[
+    Annotated[Name, Tag("WORD")] | Annotated[Terms, Tag("SECTION")], Discriminator(word_or_section)
+]
 _Many = BeforeValidator(_as_list)
 _Counts = Annotated[list[Annotated[int, Field(ge=1, le=4096)]], _Many]
-_Sizes = Annotated[list[Annotated[str, BeforeValidator(_as_text), AfterValidator(_size)]], _Many]
+_Sizes = Annotated[list[Annotated[str, BeforeValidator(as_text), AfterValidator(_size)]], _Many]
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _knows_every_field(cls, written: Any) -> Any:
-        if not isinstance(written, Mapping):
-            return written
-        for key in written:
-            if key not in cls.model_fields:
-                hint = _hint(str(key), list(cls.model_fields))
-                raise Refused(f"there is no field {quoted(str(key))}; {hint}")
-        return {key: value for key, value in written.items() if value is not None}
-
-
-class Sweep(_Section):
+class Sweep(Section):
     """Options of the kernels. A job runs its suite with every combination of them."""
 
     threads: _Counts = []
@@ -158,7 +127,7 @@ class Sweep(_Section):
         return math.prod(len(values) for values in self.options.values())
 
 
-class Notify(_Section):
+class Notify(Section):
     email: Annotated[list[Annotated[str, AfterValidator(_address)]], _Many] = Field(
         default=[], max_length=20
     )
@@ -175,7 +144,7 @@ class Notify(_Section):
         return [*found, ("webhook", self.webhook)] if self.webhook else found
 
 
-class Remedies(_Section):
+class Remedies(Section):
     drain: bool = Field(default=False, description="Drain a node that is confirmed to be slow")
     reboot: bool = Field(
         default=False, description="Reboot a node with page conflicts when it is idle"
@@ -192,7 +161,7 @@ class Remedies(_Section):
         return int(self.max_share * total + 1e-9)
 
 
-class Spec(_Section):
+class Spec(Section):
     """A campaign. It needs exactly one of `every`, `cron` and `once`."""
 
     name: Name
@@ -204,7 +173,7 @@ class Spec(_Section):
     once: bool = False
     time_zone: str = "UTC"
     quiet: Annotated[list[str], _Many] = Field(default=[], max_length=100)
-    nodes: str | None = Field(default=None, description="A hostlist; all nodes when absent")
+    nodes: Hostlist | None = Field(default=None, description="A hostlist; all nodes when absent")
     partition: Word | None = None
     kernels: Annotated[list[Annotated[str, AfterValidator(_kernel)]], _Many] = []
     sweep: Sweep = Sweep()
@@ -214,6 +183,9 @@ class Spec(_Section):
     max_node_hours: float | None = Field(default=None, gt=0, le=1e9, description="In one round")
     notify: Notify = Notify()
     remedies: Remedies = Remedies()
+    terms: _Terms | None = Field(default=None, description="Or the name of stored ones")
+    retests: int = Field(default=2, ge=0, le=20, description="Of a node that misses the terms")
+    retest_after: Duration = Field(default="10m", description="So that a disturbance can pass")
 
     @field_validator("suite")
     @classmethod
@@ -221,8 +193,8 @@ class Spec(_Section):
         if suite.startswith(SITE_SUITE):
             _word(suite.removeprefix(SITE_SUITE))
         elif suite not in SUITE_MINUTES:
-            hint = _hint(suite, [*SUITE_MINUTES, f"{SITE_SUITE}NAME"])
-            raise Refused(f"there is no suite {quoted(suite)}; {hint}")
+            advice = hint(suite, [*SUITE_MINUTES, f"{SITE_SUITE}NAME"])
+            raise Refused(f"there is no suite {quoted(suite)}; {advice}")
         return suite
 
     @field_validator("cron")
@@ -257,21 +229,19 @@ class Spec(_Section):
             )
         return periods
 
-    @field_validator("nodes", mode="before")
-    @classmethod
-    def _one_hostlist(cls, nodes: object) -> object:
-        if isinstance(nodes, list) and all(isinstance(item, str) for item in nodes):
-            nodes = ",".join(nodes)
-        if isinstance(nodes, str) and not hostlist.expand(checked_text(nodes, "it", 10**6)):
-            raise Refused("it names no node; write it like nid[001-064], or leave it out for all")
-        return nodes
-
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
         if [bool(self.every), bool(self.cron), self.once].count(True) != 1:
             raise Refused('give exactly one of every (like 7d), cron (like "0 2 * * SAT") and once')
         if self.is_network and self.job_nodes < 2:
             raise Refused("nodes_per_job: a network job needs at least 2 nodes")
+        if self.terms and not self.once:
+            raise Refused("terms: only a campaign with once: true ends in terms")
+        if isinstance(self.terms, Terms):
+            if self.terms.machine not in (None, self.machine):
+                raise Refused("terms: they name another machine; leave that out")
+            if self.terms.since or self.terms.until:
+                raise Refused("terms: the campaign's round is their period; leave out since, until")
         if self.sweep.runs > _MOST_RUNS:
             raise Refused(f"sweep: {self.sweep.runs} combinations; the limit is {_MOST_RUNS}")
         if self.max_node_hours and self.max_node_hours < self.job_hours * self.job_nodes:
@@ -288,7 +258,7 @@ class Spec(_Section):
     @property
     def settings(self) -> dict[str, Any]:
         """What is stored. The names have columns of their own, since a machine can be renamed."""
-        return self.model_dump(exclude={"name", "machine"})
+        return self.model_dump(exclude={"name": True, "machine": True, "terms": {"machine"}})
 
     @property
     def is_network(self) -> bool:

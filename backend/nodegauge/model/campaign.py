@@ -37,6 +37,8 @@ class Campaign:
     silent_seconds: float = 0
     stalled_seconds: float = 0
     benchmarks: tuple[str, ...] = ()  # those that its jobs have measured
+    repeats: int = 0  # how often this round has tested again the nodes that missed its terms
+    rests_until: datetime | None = None  # before the next of those tests
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
+from nodegauge.model.acceptance import ClauseOutcome
 from nodegauge.model.catalogue import Series
 from nodegauge.model.statistics import Curve
 from nodegauge.model.units import for_people, scale_for
@@ -52,7 +53,9 @@ class Scale:
         return for_people(value, self.unit)
 
 
-def scale(of: Series | Curve, values: Sequence[float], log: bool | None = None) -> Scale:
+def scale(
+    of: Series | Curve | ClauseOutcome, values: Sequence[float], log: bool | None = None
+) -> Scale:
     """`log` None picks the kind of axis that fits the values."""
     ordered = sorted(values)
     low, high = ordered[0], ordered[-1]

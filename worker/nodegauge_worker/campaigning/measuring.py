@@ -49,6 +49,8 @@ def settle(db: Connection, campaign: Campaign) -> Settled:
 
 
 def to_retest(db: Connection, view: Overview, machine: Machine, now: datetime) -> retests.Retests:
+    if view.spec.terms and not view.spec.remedies.drain:
+        return retests.Retests()  # the terms decide whom it tests again
     usable = {target.node.name for target in view.targets if target.node.takes_jobs}
     if view.spec.is_network:
         usable -= splits.suspects(machine)

@@ -12,7 +12,7 @@ from nodegauge.campaigns.remedies import Machine
 from nodegauge.campaigns.spec import Spec
 from nodegauge.model.campaign import Agent, Campaign, Destination, Notice
 from nodegauge.store import agents, alerts, audit, campaigns, findings, jobs, remedies, verdicts
-from nodegauge_worker.campaigning import measuring, mending
+from nodegauge_worker.campaigning import accepting, measuring, mending
 
 # A longer gap between two passes was our own downtime, which counts against nobody.
 _LONGEST_GAP_SECONDS = 120
@@ -66,6 +66,20 @@ def _digest(db: Connection, view: Overview, now: datetime) -> list[Notice]:
     return [digest.as_notice(week)]
 
 
+def _finish(
+    db: Connection, view: Overview, machine: Machine, public_url: str | None, now: datetime
+) -> list[Notice]:
+    if not view.spec.terms:
+        end = notices.of_the_end(view, machine.findings, public_url)
+    elif concluded := accepting.conclude(db, view, public_url, now):
+        end = concluded
+    else:
+        return []
+    campaigns.change(db, view.campaign.id, finished_at=now)
+    audit.note(db, view.campaign, audit.PLANNER, "finished", detail=end.subject)
+    return [end]
+
+
 def steer(db: Connection, machine_id: int, public_url: str | None, now: datetime) -> bool:
     """Returns whether there are new alerts to send."""
     jobs.end_lost(db, machine_id, now)
@@ -99,10 +113,8 @@ def steer(db: Connection, machine_id: int, public_url: str | None, now: datetime
         if not view.is_active or view.quiet:
             measuring.stand_down(db, view, now)
         elif _is_through(view) and judged and not in_doubt and not results.awaited:
-            said.append(end := notices.of_the_end(view, machine.findings, public_url))
-            campaigns.change(db, campaign.id, finished_at=now)
-            audit.note(db, campaign, audit.PLANNER, "finished", detail=end.subject)
-        else:
+            said += _finish(db, view, machine, public_url, now)
+        elif now >= (campaign.rests_until or now):
             measuring.plan_jobs(db, view, machine, results, retest.due, judged, pools, now)
         said += _digest(db, view, now)
         broken = list(notices.undelivered(view, failing))

@@ -34,6 +34,7 @@ STRUCTURAL_KEYS = (
 )
 # A run's `setup` is a number that stands for its context without these.
 NOT_SETUP = (*PASSING_KEYS, *PLACES)
+BUSY_WORDS = ("true", "yes", "1")
 _LONGEST_UPTIME = 1e10
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
@@ -172,7 +173,7 @@ def read_runs(frame: pl.DataFrame, lookup: Lookup) -> Runs:
     kinds, hardware = _encode(frame, CLASS_KEYS)
     single = np.array([bool(name) and not is_many(name) for name in nodes])
     uptime = frame["uptime"].cast(pl.Float64, strict=False).to_numpy()
-    busy = frame["busy"].str.to_lowercase().is_in(["true", "yes", "1"]).fill_null(False)
+    busy = frame["busy"].str.to_lowercase().is_in(BUSY_WORDS).fill_null(False)
     return Runs(
         id=frame["id"].cast(pl.Int64).to_numpy(),
         time=frame["time"].cast(pl.Float64).to_numpy() / 1e6,

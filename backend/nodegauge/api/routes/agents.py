@@ -11,12 +11,13 @@ from sqlalchemy import Connection
 from nodegauge.api.access import Agent
 from nodegauge.api.service import Db, Wake
 from nodegauge.campaigns import retests
-from nodegauge.campaigns.spec import Name, Spec
+from nodegauge.campaigns.spec import Spec
 from nodegauge.model import campaign as records
 from nodegauge.model import limits
 from nodegauge.model.campaign import Campaign, JobReport, NodeGroup, Remedy
 from nodegauge.model.errors import Refused
 from nodegauge.model.hostlist import short_name
+from nodegauge.model.sections import Name
 from nodegauge.model.selection import Selection
 from nodegauge.store import (
     agents,

@@ -17,8 +17,8 @@ from nodegauge.campaigns.overview import Overview, affordable_nodes, mismatches,
 from nodegauge.campaigns.spec import Notify, Spec
 from nodegauge.model import hostlist
 from nodegauge.model.campaign import Campaign
-from nodegauge.model.errors import quoted
-from nodegauge.store import agents, alerts, audit, campaigns, jobs, names, remedies
+from nodegauge.model.errors import Refused, quoted
+from nodegauge.store import agents, alerts, audit, campaigns, jobs, names, remedies, terms
 from nodegauge.store.jobs import JobEntry
 
 router = APIRouter(tags=["campaigns"])
@@ -50,6 +50,7 @@ class CampaignAnswer(Spec):
     coverage: Coverage
     jobs: int = Field(description="Queued and running")
     node_hours: float = Field(description="Used in the current round")
+    repeats: int = Field(0, description="How often the nodes that miss its terms became due again")
     agent_seen_at: datetime | None = None
     troubles: list[str]
     destinations: int = Field(description="How many addresses its alerts go to")
@@ -64,7 +65,9 @@ def machine_id_of(db: Connection, machine: str) -> int | None:
     return names.known_machines(db).get(machine, (None, ""))[0]
 
 
-def _found(db: Connection, caller: Caller, campaign_id: int, lock: bool = False) -> Campaign:
+def found_campaign(
+    db: Connection, caller: Caller, campaign_id: int, lock: bool = False
+) -> Campaign:
     campaign = campaigns.get(db, campaign_id)
     if campaign and lock:
         campaigns.lock(db, campaign.machine_id)
@@ -74,14 +77,14 @@ def _found(db: Connection, caller: Caller, campaign_id: int, lock: bool = False)
     return campaign
 
 
-def _overview(db: Connection, campaign: Campaign) -> Overview:
+def campaign_overview(db: Connection, campaign: Campaign) -> Overview:
     nodes, progress = agents.nodes(db, campaign.machine_id), campaigns.progress(db, campaign.id)
     return overview(campaign, nodes, progress, jobs.open_jobs(db, campaign.id), datetime.now(UTC))
 
 
 def _answer(db: Connection, caller: Caller, campaign_id: int) -> CampaignAnswer:
-    campaign = _found(db, caller, campaign_id)
-    view = _overview(db, campaign)
+    campaign = found_campaign(db, caller, campaign_id)
+    view = campaign_overview(db, campaign)
     spec, present = view.spec, agents.listing(db, campaign.machine_id)
     spent = jobs.spent_hours(db, campaign.id, view.round.since)
     out_of_hours = affordable_nodes(spec, spent, view.jobs) == 0
@@ -107,10 +110,25 @@ def _answer(db: Connection, caller: Caller, campaign_id: int) -> CampaignAnswer:
         coverage=Coverage(total=len(view.standings), **view.counts),
         jobs=len(view.jobs),
         node_hours=round(spent, 3),
+        repeats=campaign.repeats,
         agent_seen_at=present[0].seen_at if present else None,
         troubles=told,
         destinations=len(spec.notify.destinations),
     )
+
+
+def _check_terms(db: Connection, caller: Caller, machine_id: int, spec: Spec) -> None:
+    wanted = spec.terms
+    if isinstance(wanted, str):
+        stored = {one.name: one.terms for one in terms.listing(db, machine_id)}
+        if wanted not in stored:
+            raise Refused(
+                f"terms: this machine has no terms {quoted(wanted)}; "
+                "store them with `nodegauge terms apply FILE`"
+            )
+        wanted = stored[wanted]
+    for machine in wanted.other_machines if wanted else ():
+        caller.scope(machine)
 
 
 def _namesake(db: Connection, machine_id: int, name: str) -> Campaign | None:
@@ -124,6 +142,7 @@ def create_campaign(
     """Make a campaign; its first round starts at once. The very same again gives 200 and its id."""
     machine_id = names.machine_ids(db, [caller.scope(spec.machine)])[spec.machine]
     campaigns.lock(db, machine_id)
+    _check_terms(db, caller, machine_id, spec)
     if existing := _namesake(db, machine_id, spec.name):
         if Spec.of(existing).settings != spec.settings:
             raise HTTPException(
@@ -134,7 +153,7 @@ def create_campaign(
         response.status_code = 200
         return _answer(db, caller, existing.id)
     campaign_id = campaigns.create(db, machine_id, spec.name, spec.settings, datetime.now(UTC))
-    audit.note(db, _found(db, caller, campaign_id), str(caller.name), "created")
+    audit.note(db, found_campaign(db, caller, campaign_id), str(caller.name), "created")
     wake("plan")
     return _answer(db, caller, campaign_id)
 
@@ -154,13 +173,13 @@ def get_campaign(id: Id, caller: Reader, db: Db) -> CampaignAnswer:
 @router.get("/campaigns/{id}/definition")
 def get_campaign_definition(id: Id, caller: Admin, db: Db) -> Spec:
     """Just what PUT takes, to be changed and sent back."""
-    return Spec.of(_found(db, caller, id))
+    return Spec.of(found_campaign(db, caller, id))
 
 
 @router.post("/campaigns/{id}/alerts", status_code=202)
 def send_test_alert(id: Id, caller: Operator, db: Db, wake: Wake) -> None:
     """Have a test alert sent to each of its addresses, now. GET /alerts tells what came of it."""
-    campaign, now = _found(db, caller, id), datetime.now(UTC)
+    campaign, now = found_campaign(db, caller, id), datetime.now(UTC)
     if not (destinations := Spec.of(campaign).notify.destinations):
         raise HTTPException(409, "it has no mail address and no webhook; an admin can give it one")
     notice = notices.trial(campaign, str(caller.name), now)
@@ -172,17 +191,20 @@ def send_test_alert(id: Id, caller: Operator, db: Db, wake: Wake) -> None:
 @router.put("/campaigns/{id}")
 def replace_campaign(id: Id, spec: Spec, caller: Admin, db: Db, wake: Wake) -> CampaignAnswer:
     """Change a campaign. Its round goes on, unless what it measures changes."""
-    campaign = _found(db, caller, id, lock=True)
+    campaign = found_campaign(db, caller, id, lock=True)
     if machine_id_of(db, spec.machine) != campaign.machine_id:
         raise HTTPException(409, "a campaign cannot move to another machine; make a new one")
     if spec.name != campaign.name and _namesake(db, campaign.machine_id, spec.name):
         raise HTTPException(409, f"this machine has a campaign {quoted(spec.name)} already")
+    _check_terms(db, caller, campaign.machine_id, spec)
     before = Spec.of(campaign).settings | {"name": campaign.name}
     after = spec.settings | {"name": spec.name}
     if changed := [key for key in after if after[key] != before[key]]:
         campaigns.change(db, id, name=spec.name, settings=spec.settings, finished_at=None)
         if not {"suite", "kernels", "sweep"}.isdisjoint(changed):
             campaigns.change(db, id, started_at=datetime.now(UTC), benchmarks=[])
+        if not {"suite", "kernels", "sweep", "terms"}.isdisjoint(changed):
+            campaigns.change(db, id, repeats=0, rests_until=None)
         renamed = replace(campaign, name=spec.name)
         audit.note(db, renamed, str(caller.name), "changed", detail=", ".join(changed))
         wake("plan")
@@ -194,7 +216,7 @@ def pause_or_resume_campaign(
     id: Id, change: CampaignChange, caller: Operator, db: Db, wake: Wake
 ) -> CampaignAnswer:
     """A paused campaign withdraws its queued jobs and touches no node. It still sends alerts."""
-    campaign = _found(db, caller, id, lock=True)
+    campaign = found_campaign(db, caller, id, lock=True)
     if change.paused != campaign.paused:
         campaigns.change(db, id, paused=change.paused, stalled_seconds=0)
         audit.note(db, campaign, str(caller.name), "paused" if change.paused else "unpaused")
@@ -205,8 +227,9 @@ def pause_or_resume_campaign(
 @router.post("/campaigns/{id}/rounds", status_code=201)
 def start_round(id: Id, caller: Operator, db: Db, wake: Wake) -> CampaignAnswer:
     """Start a new round now, also of a finished campaign. A paused one is resumed for it."""
-    campaign = _found(db, caller, id, lock=True)
+    campaign = found_campaign(db, caller, id, lock=True)
     campaigns.change(db, id, started_at=datetime.now(UTC), finished_at=None, paused=False)
+    campaigns.change(db, id, repeats=0, rests_until=None)
     retried = {
         key: replace(progress, failed_at=None, failures=0)
         for key, progress in campaigns.progress(db, id).items()
@@ -223,7 +246,7 @@ def start_round(id: Id, caller: Operator, db: Db, wake: Wake) -> CampaignAnswer:
 @router.delete("/campaigns/{id}", status_code=204)
 def delete_campaign(id: Id, caller: Admin, db: Db, wake: Wake) -> None:
     """Its results and its audit log stay. Agents withdraw its queued jobs."""
-    campaign = _found(db, caller, id, lock=True)
+    campaign = found_campaign(db, caller, id, lock=True)
     held = [
         remedy.node
         for remedy in remedies.listing(db, campaign.machine_id, datetime.now(UTC))
@@ -253,7 +276,7 @@ def list_campaign_nodes(
 ) -> Page[Standing]:
     """Where each node stands in the current round, and why."""
     after = read_cursor(cursor, str) or ""
-    standings = _overview(db, _found(db, caller, id)).standings
+    standings = campaign_overview(db, found_campaign(db, caller, id)).standings
     chosen = [s for s in standings if s.node > after and (not status or s.status in status)]
     chosen.sort(key=lambda standing: standing.node)
     return paged(chosen[: limit + 1], limit, lambda standing: standing.node)
@@ -264,5 +287,5 @@ def list_campaign_jobs(
     id: Id, caller: Reader, db: Db, limit: Limit = 100, cursor: Cursor = None
 ) -> Page[JobEntry]:
     """The newest first."""
-    found = jobs.page(db, _found(db, caller, id).id, read_cursor(cursor, int), limit + 1)
+    found = jobs.page(db, found_campaign(db, caller, id).id, read_cursor(cursor, int), limit + 1)
     return paged(found, limit, lambda job: job.id)

@@ -163,6 +163,8 @@ def _progress(campaign: dict[str, Any]) -> str:
         return _NO_AGENT
     counts = "{measured} of {total} nodes measured.".format(**campaign["coverage"])
     paused = ["It is paused."] if campaign["state"] == "paused" else []
+    if campaign.get("repeats"):
+        counts += f" Those that miss the terms are tested again (repeat {campaign['repeats']})."
     return " ".join([counts, *paused, *campaign["troubles"]])
 
 
@@ -182,6 +184,16 @@ def _unjudged(client: Client, machine: str, nodes: set[str]) -> dict[str, list[s
     return found
 
 
+def _is_accepted(client: Client, campaign: dict[str, Any], report: Path | None) -> bool:
+    from nodegauge.cli.acceptance import read_acceptance, show_acceptance, write_acceptance
+
+    found = read_acceptance(client.get(f"{_PATH}/{campaign['id']}/acceptance"))
+    show_acceptance(found)
+    if report:
+        write_acceptance(found, report)
+    return found.passed
+
+
 @group.command()
 def wait(
     which: Which,
@@ -190,7 +202,10 @@ def wait(
     server: Server = None,
     token_file: TokenFile = None,
 ) -> None:
-    """Wait for the round's end. Exit status 1: a node was missed, not judged, or has a finding."""
+    """Wait for the round's end. Exit status 1: a node was missed, not judged, or has a finding.
+
+    For a campaign with terms, they alone decide.
+    """
     with connect(server, token_file) as client:
         campaign = _find(client, which, machine)
         told = ""
@@ -201,6 +216,8 @@ def wait(
             campaign = client.get(f"{_PATH}/{campaign['id']}")
         catch_up(client, campaign["machine"], "findings", "statistics", seconds=300)
         _show(client, campaign)
+        if campaign.get("terms"):
+            raise typer.Exit(0 if _is_accepted(client, campaign, report) else 1)
         nodes = {
             one["node"] for one in client.items(f"{_PATH}/{campaign['id']}/nodes", limit=10_000)
         }

@@ -51,6 +51,18 @@ campaigns = Table(
     Column("silent_seconds", Double, nullable=False, server_default="0"),
     Column("stalled_seconds", Double, nullable=False, server_default="0"),
     Column("benchmarks", ARRAY(Text), nullable=False, server_default="{}"),
+    Column("repeats", Integer, nullable=False, server_default="0"),
+    _time("rests_until"),
+    UniqueConstraint("machine_id", "name"),
+)
+
+terms = Table(
+    "terms",
+    metadata,
+    Column("id", Integer, Identity(), primary_key=True),
+    _machine(),
+    Column("name", Text, nullable=False),
+    Column("settings", JSONB, nullable=False),
     UniqueConstraint("machine_id", "name"),
 )
 

@@ -1,0 +1,1 @@
+"""Terms and results in, pass or fail by clause out."""
