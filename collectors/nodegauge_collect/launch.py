@@ -93,6 +93,7 @@ class Launcher:
             and not self._is_template
             and (not known or any(_SETS_RANKS.match(word) for word in self._given[1:]))
         )
+        self.chooses_hosts = not self.fixed and (not self._is_template or "{hosts}" in str(given))
         self._answers: Dict[str, str] = {}
 
     def _ask(self, program: str, flag: str) -> str:

@@ -16,7 +16,7 @@ from nodegauge_collect.node import activity, limits
 from nodegauge_collect.node.fabric_counters import FabricCounters
 from nodegauge_collect.node.hardware import read_hardware
 from nodegauge_collect.node.identity import (
-    INVENTORY_KEYS,
+    OF_THIS_NODE,
     current_clock,
     identify,
     short_host_name,
@@ -33,6 +33,7 @@ from nodegauge_collect.plan import Reach, Step, plan
 from nodegauge_collect.process import Stop, catching_stop, run_process
 from nodegauge_collect.result import KernelRun, Measurement, Result
 from nodegauge_collect.settings import Settings
+from nodegauge_collect.site_runs import Place, run_command
 from nodegauge_collect.suites import Suite
 from nodegauge_collect.switches import find_switches
 from nodegauge_collect.terminal import show_progress
@@ -43,9 +44,6 @@ MEMORY_SHARE = 0.8
 # The kernels place their own threads; these would shrink the team or the cpuset that they see.
 _PLACING = ("OMP_PROC_BIND", "OMP_PLACES", "OMP_NUM_THREADS", "OMP_THREAD_LIMIT", "OMP_DYNAMIC")
 _PLACING_BY_VENDOR = ("GOMP_CPU_AFFINITY", "KMP_AFFINITY", "KMP_HW_SUBSET")
-# True of the node that we run on, and not known of any other.
-_PLACES = ("switch", "switch_path", "rack")
-_OF_THIS_NODE = ("boot_id", "uptime", "bios", "microcode", *_PLACES, *INVENTORY_KEYS)
 
 
 class _Shared(NamedTuple):
@@ -82,10 +80,14 @@ class Bench:
             if key not in _PLACING + _PLACING_BY_VENDOR
         }
         self._own_names = {os.environ.get("SLURMD_NODENAME"), short_host_name()}
-        here = os.environ.get("SLURMD_NODENAME") or short_host_name()
+        here = self._here = os.environ.get("SLURMD_NODENAME") or short_host_name()
         self._launcher = Launcher(settings.launcher, settings.hosts, here, self._environ)
         if settings.scratch and not os.path.isdir(settings.scratch):
             raise Refused(f"--scratch {settings.scratch} is no folder")
+
+    @property
+    def hosts(self) -> List[str]:
+        return self._launcher.hosts
 
     def plan(self, suite: Suite) -> List[Step]:
         reach = Reach(max(1, len(self._launcher.hosts)), self._launcher.fixed)
@@ -110,6 +112,12 @@ class Bench:
                 left = sum(later.seconds for later in steps[number:])
                 progress = f"[{number + 1}/{len(steps)}, {left:.0f} s left] {step.kernel.name}"
                 result.runs.append(self._run(step, shared, f"{progress} {step.label}"))
+            place = Place(self.identity, self.hardware, self._settings, self._here, self.hosts)
+            for command in suite.commands if not stop.signal else ():
+                show_progress(command.name)
+                runs, wrapped = run_command(command, place, stop, shared.sampler, shared.watch)
+                result.runs += runs
+                result.commands += wrapped
             result.interrupted = stop.signal
         show_progress("")
         return result
@@ -270,7 +278,7 @@ class Bench:
         node = self._named(row.node) if row.node else where or self.identity.node
         context = {**row.context, **observed}
         if node != self.identity.node:
-            context.update((key, "") for key in _OF_THIS_NODE if key in self.identity.context)
+            context.update((key, "") for key in OF_THIS_NODE if key in self.identity.context)
         if "peer" in context:
             for key, host in (("switch", row.node), ("peer_switch", context["peer"])):
                 if host in self._switches:

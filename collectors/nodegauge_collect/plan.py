@@ -243,6 +243,7 @@ def plan(suite: Suite, hardware: Hardware, reach: Reach) -> List[Step]:
         for entries, narrows in ((suite.entries, False), (suite.narrowing, True))
         for name, given in entries
         for step in _steps(KERNELS[name], given, hardware, reach)
+        if suite.part != "across" or not step.layout or step.layout.nodes > 1
     )
     for number, step in enumerate(every):
         if number == MOST_STEPS:

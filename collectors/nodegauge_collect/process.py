@@ -7,7 +7,7 @@ import signal
 import subprocess
 import threading
 import time
-from typing import Any, Callable, Dict, FrozenSet, Iterator, List, NamedTuple
+from typing import Any, Callable, Dict, FrozenSet, Iterator, List, NamedTuple, Optional
 
 # Long enough for mpirun and srun to end their ranks; far inside Slurm's 30 s before SIGKILL.
 GRACE_SECONDS = 4.0
@@ -59,6 +59,7 @@ def run_process(
     stop: Stop,
     take_line: Callable[[str], None],
     cpus: FrozenSet[int] = frozenset(),
+    cwd: Optional[str] = None,
 ) -> Ending:
     """`cpus` narrows the cpuset, if it names any."""
 
@@ -72,6 +73,7 @@ def run_process(
     child = subprocess.Popen(
         argv,
         env=environment,
+        cwd=cwd,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,

@@ -125,6 +125,7 @@ class Result(Envelope):
         super().__init__(identity)
         self.suite = suite
         self.runs: List[KernelRun] = []
+        self.commands: List[Envelope] = []  # the site's, each also with an entry in `runs`
         self.interrupted = 0  # the number of the signal that stopped the suite
 
     @property
@@ -135,9 +136,10 @@ class Result(Envelope):
         kernels = [
             dict(
                 run._asdict(),
-                resource=KERNELS[run.name].resource,
+                resource=KERNELS[run.name].resource if run.name in KERNELS else None,
                 measurements=[_written(row) for row in run.measurements],
             )
             for run in self.runs
         ]
-        return dict(super().document(), suite=self.suite, kernels=kernels)
+        commands = {"commands": [one.document() for one in self.commands]} if self.commands else {}
+        return dict(super().document(), suite=self.suite, kernels=kernels, **commands)

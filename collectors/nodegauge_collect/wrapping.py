@@ -34,13 +34,14 @@ FORWARDED = (signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2)
 class Recording:
     """Output on disk, so that its size does not count against the job's memory."""
 
-    def __init__(self, head: IO[bytes]) -> None:
+    def __init__(self, head: IO[bytes], head_bytes: int = HEAD_BYTES) -> None:
+        self._head_bytes = head_bytes
         self._head = head
         self._tail = bytearray()
         self._dropped = 0
 
     def add(self, data: bytes) -> None:
-        if self._head.tell() < HEAD_BYTES:
+        if self._head.tell() < self._head_bytes:
             self._head.write(data)
             return
         self._tail += data
@@ -79,8 +80,14 @@ class Wrapped(Envelope):
         self.command = command
         self.recording = recording
 
+    def _with_output(self, output: str) -> Dict[str, Any]:
+        return dict(super().document(), command=dict(self.command._asdict(), output=output))
+
+    def document(self) -> Dict[str, Any]:
+        return self._with_output("".join(self.recording.text()))
+
     def pieces(self) -> Iterator[bytes]:
-        document = dict(self.document(), command=dict(self.command._asdict(), output=self.id))
+        document = self._with_output(self.id)
         before, _, after = json.dumps(document, indent=1).rpartition(self.id)
         yield before.encode()
         for text in self.recording.text():

@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 from dash import html
 
+from nodegauge.model.campaign import SITE_SUITE, OfferedSuite
 from nodegauge.model.errors import Refused, quoted
-from nodegauge.model.suites import SUITE_MINUTES
 from nodegauge_dash import blocks, controls
 from nodegauge_dash.page import Block
 from nodegauge_dash.visit import Visit
@@ -61,7 +61,6 @@ _SECTIONS = {
     ),
 }
 _SETTINGS = [setting for section in _SECTIONS.values() for setting in section]
-_SITE = "site/"
 
 
 def _holder(definition: Definition, key: str) -> tuple[Definition, str]:
@@ -105,7 +104,7 @@ def _read(setting: Setting, text: str) -> object:
     return text
 
 
-def _control(setting: Setting, definition: Definition, is_new: bool) -> list[Block]:
+def _control(visit: Visit, setting: Setting, definition: Definition, is_new: bool) -> list[Block]:
     holder, name = _holder(definition, setting.key)
     value = holder.get(name)
     if setting.kind == "check":
@@ -113,8 +112,9 @@ def _control(setting: Setting, definition: Definition, is_new: bool) -> list[Blo
     if setting.key == "machine" and not is_new:
         return []
     if setting.key == "suite":
-        own = value.removeprefix(_SITE) if value and value.startswith(_SITE) else None
-        suites = [(suite, suite) for suite in SUITE_MINUTES]
+        own = value.removeprefix(SITE_SUITE) if value and value.startswith(SITE_SUITE) else None
+        offered = visit.items(OfferedSuite, "/suites", machine=definition.get("machine"))
+        suites = [(suite.name, suite.name) for suite in offered]
         return [
             controls.menu(
                 setting.label, "suite", suites, "quick" if own else value or "quick", 120
@@ -129,7 +129,10 @@ def card(visit: Visit, definition: Definition, campaign_id: int | None) -> Block
     is_new = campaign_id is None
     sections = [
         html.Fieldset(
-            [html.Legend(title), *(c for one in some for c in _control(one, definition, is_new))]
+            [
+                html.Legend(title),
+                *(c for one in some for c in _control(visit, one, definition, is_new)),
+            ]
         )
         for title, some in _SECTIONS.items()
     ]
@@ -151,7 +154,7 @@ def filled(definition: Definition, fields: Mapping[str, str]) -> Definition:
             holder, name = _holder(definition, setting.key)
             holder[name] = _read(setting, fields[setting.key])
     if own := fields.get("site_suite", "").strip():
-        definition["suite"] = _SITE + own.removeprefix(_SITE)
+        definition["suite"] = SITE_SUITE + own.removeprefix(SITE_SUITE)
     if definition.get("every") and definition.get("cron"):
         raise Refused("fill in either Every or the cron schedule, and empty the other")
     return definition | {"once": not (definition.get("every") or definition.get("cron"))}

@@ -22,7 +22,7 @@ def test_five_fields_make_a_campaign_and_the_same_again_make_no_other(api):
     ("change", "detail"),
     [
         ({"command": "rm -rf /"}, 'there is no field "command"'),
-        ({"suite": "quick; reboot"}, "suite: there is no suite"),
+        ({"suite": "quick; reboot"}, "is not one word"),
         ({"every": "soon"}, "every: "),
         ({"max_jobs": 0}, "max_jobs: "),
         ({"name": "a\nb"}, "name: "),

@@ -6,9 +6,11 @@ from hypothesis import strategies as st
 
 from nodegauge.campaigns import spec
 from nodegauge.campaigns.file import read_campaigns
+from nodegauge.campaigns.suites import check_suite
+from nodegauge.model.campaign import OfferedSuite
 from nodegauge.model.errors import Refused
 from nodegauge_collect import suites
-from nodegauge_collect.catalog import KERNELS
+from nodegauge_collect.agent.offers import offers
 from nodegauge_collect.options import OPTIONS
 from tests.programs import ROOT
 
@@ -37,9 +39,8 @@ def test_a_file_means_the_same_however_it_was_saved(data, name):
         ("max_jobs", "maxjobs", 'no field "maxjobs"; did you mean max_jobs?'),
         ("max_jobs: 20\n", "", "max_jobs: missing; add a line like `max_jobs: 20`"),
         ("20", "0", "max_jobs: Input should be greater than or equal to 1"),
-        ("quick", "quik", 'suite: there is no suite "quik"; did you mean quick?'),
         ("quick", "site/../../etc/passwd", "suite: .* is not one word"),
-        ("quick", "quick; reboot", "suite: there is no suite"),
+        ("quick", "quick; reboot", "suite: .* is not one word"),
         ("7d", "7", "every: .* like 15m, 12h or 7d"),
         ("every: 7d\n", "", "exactly one of every"),
         ("every: 7d", "cron: 0 2 30 2 *", "cron: .* is no schedule"),
@@ -48,14 +49,12 @@ def test_a_file_means_the_same_however_it_was_saved(data, name):
         ("7d", "7d\ntime_zone: Mars", "time_zone: .* like Europe/Berlin"),
         ("7d", "7d\nquiet: weekends", "quiet: .* like .Mon-Fri 08:00-18:00"),
         ("7d", "7d\nnodes: nid[1-", "nodes: .* unmatched bracket"),
-        ("7d", "7d\nkernels: [steam]", "kernels: .* did you mean stream"),
         ("7d", "7d\nsweep: {page_size: $(id)}", "sweep.page_size: .* like 4KiB"),
         ("7d", "7d\npartition: --wrap=id", "partition: .* not one word"),
         ("7d", "7d\nnotify: {email: 'a@b.org, c@d.org'}", "notify.email: .* not one address"),
         ("7d", "7d\nnotify: {webhook: 'file:///etc'}", "notify.webhook: .* like https://"),
         ("7d", "7d\nremedies: {drian: true}", "remedies: .* did you mean drain"),
         ("7d", "7d\nremedies: {max_share: 5}", "remedies.max_share: .* less than or equal to 1"),
-        ("7d", "7d\nmax_node_hours: 0.01", "max_node_hours: one job alone may take 0.0833"),
         (PLAIN, "", "holds no campaign"),
         (PLAIN, PLAIN + "---\n" + PLAIN, "the same name"),
     ],
@@ -77,9 +76,21 @@ def test_any_value_of_any_field_is_read_or_refused(field, value):
     assert spec.Spec(name=read.name, machine=read.machine, **read.settings) == read
 
 
-def test_the_server_and_the_collector_know_the_same_suites_kernels_and_options():
-    assert set(spec.SUITE_MINUTES) == set(suites.BUILT_IN)
-    assert set(spec.KERNELS) == set(KERNELS)
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"suite": "quik"}, 'suite: there is no suite "quik"; did you mean quick?'),
+        ({"kernels": ["steam"]}, "kernels: .* did you mean stream"),
+        ({"max_node_hours": 0.01}, "max_node_hours: one job alone may take 0.0833"),
+        ({"suite": "network", "nodes_per_job": 1}, "nodes_per_job: .* at least 2 nodes"),
+    ],
+)
+def test_a_campaign_is_checked_against_the_collectors_suites(fields, message):
+    with pytest.raises(Refused, match=message):
+        check_suite(spec.Spec(**FIELDS | fields), [OfferedSuite(**s) for s in offers(None, True)])
+
+
+def test_the_server_and_the_collector_know_the_same_options():
     assert set(spec.Sweep.model_fields) - {"memory_mode"} <= set(OPTIONS)
 
 

@@ -8,6 +8,7 @@ from datetime import datetime
 from nodegauge.campaigns.coverage import FAILING_AFTER, Standing, Target, standings, targets_of
 from nodegauge.campaigns.rounds import Round, current_round, is_quiet
 from nodegauge.campaigns.spec import Spec
+from nodegauge.campaigns.suites import misfits
 from nodegauge.model import hostlist
 from nodegauge.model.campaign import Agent, Campaign, Job, Notice, Progress, SchedulerNode
 from nodegauge.model.times import read_duration
@@ -116,6 +117,21 @@ def troubles(view: Overview, agents: Sequence[Agent], out_of_hours: bool) -> Ite
     yield from _failing(view)
 
 
+def _unfit_suite(view: Overview) -> Iterator[str]:
+    spec, offered = view.spec, view.spec.offered
+    if not offered:
+        yield (
+            f"No agent has the suite {spec.suite}. Put its file in the folder that `suites` names "
+            "in the agent's config."
+        )
+        return
+    yield from (f"It cannot run. {misfit}" for misfit in misfits(spec))
+    if offered.remark:
+        yield f"Of the suite {spec.suite}: {offered.remark}."
+    if spec.is_network and 0 < len(view.standings) < spec.fewest_nodes:
+        yield f"A job of {spec.suite} needs {spec.fewest_nodes} nodes, and it has fewer."
+
+
 def mismatches(view: Overview, agents: Sequence[Agent]) -> Iterator[str]:
     """Faults of the set-up, which show at once and are no matter for an alert."""
     if not agents or view.campaign.finished_at:
@@ -125,6 +141,7 @@ def mismatches(view: Overview, agents: Sequence[Agent]) -> Iterator[str]:
         return
     if not view.standings:
         yield _NO_NODES
+    yield from _unfit_suite(view)
     settings, permitted = view.spec.remedies, {each for agent in agents for each in agent.permits}
     wanted = [kind for kind in ("drain", "reboot") if getattr(settings, kind)]
     for kind in wanted:

@@ -28,6 +28,7 @@ class Rules:
     pools: bool = True  # the scheduler can run a job on "any of these nodes"
     partition: str | None = None
     affordable_nodes: int | None = None  # how many more node-jobs the node-hours allow
+    fewest_nodes: int = 2  # of a network job
 
 
 @dataclass(frozen=True, slots=True)
@@ -262,13 +263,17 @@ def _network_orders(
         idle = [target for target in members if _looks_free(target, situation.now)]
         seed = int(situation.since.timestamp())
         for team in islice(network_groups(idle, due, rules.nodes_per_job, seed), rules.max_jobs):
+            if len(team) < rules.fewest_nodes:
+                break
             retest = team[0].node.name in situation.suspects
             ready.append(_order(team, rules, "retest" if retest else "coverage"))
             used.update(target.node.name for target in team)
         if len(ready) < rules.max_jobs:
-            # A job waits until all of its nodes are free at once, so these have only two.
+            # A job waits until all of its nodes are free at once, so these have the fewest.
             rest = [target for target in members if target.node.name not in used]
-            for team in islice(network_groups(rest, due, 2, seed), rules.max_jobs):
+            for team in islice(network_groups(rest, due, rules.fewest_nodes, seed), rules.max_jobs):
+                if len(team) < rules.fewest_nodes:
+                    break
                 waiting.append(team)
                 used.update(target.node.name for target in team)
     return ready, waiting

@@ -13,6 +13,7 @@ from pydantic import (
     BeforeValidator,
     Discriminator,
     Field,
+    PrivateAttr,
     Tag,
     ValidationInfo,
     field_validator,
@@ -20,23 +21,13 @@ from pydantic import (
 )
 
 from nodegauge.campaigns.quiet import read_period
-from nodegauge.model.campaign import Campaign, Destination
+from nodegauge.model.campaign import SITE_SUITE, Campaign, Destination, OfferedSuite
 from nodegauge.model.errors import Refused, quoted
-from nodegauge.model.sections import Hostlist, Name, Section, as_text, hint
-from nodegauge.model.suites import SUITE_MINUTES
+from nodegauge.model.sections import Hostlist, Name, Section, as_text
 from nodegauge.model.tags import checked_text, size_in_bytes
 from nodegauge.model.terms import Terms, word_or_section
 from nodegauge.model.times import read_duration
 
-KERNELS = [
-    *("stream", "memory-latency", "memory-bandwidth", "page-conflicts", "dgemm", "os-noise"),
-    *("openmp", "pingpong", "unidirectional", "bidirectional", "multi-pair", "message-rate"),
-    *("rma-put", "rma-get", "hash-table", "ring", "collectives", "pairs", "canary", "congestion"),
-    *("file-io", "mpi-io", "hdf5", "offload", "halo-cg"),
-]
-SITE_SUITE = "site/"
-_SITE_SUITE_MINUTES = 15
-_NETWORK_NODES = 8
 _MOST_RUNS = 64
 
 
@@ -47,12 +38,6 @@ def _as_list(value: object) -> object:
 def _word(text: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", text):
         raise Refused(f"{quoted(text)} is not one word of letters, digits, dots and dashes")
-    return text
-
-
-def _kernel(text: str) -> str:
-    if text not in KERNELS:
-        raise Refused(f"there is no kernel {quoted(text)}; {hint(text, KERNELS)}")
     return text
 
 
@@ -175,7 +160,7 @@ class Spec(Section):
     quiet: Annotated[list[str], _Many] = Field(default=[], max_length=100)
     nodes: Hostlist | None = Field(default=None, description="A hostlist; all nodes when absent")
     partition: Word | None = None
-    kernels: Annotated[list[Annotated[str, AfterValidator(_kernel)]], _Many] = []
+    kernels: Annotated[list[Word], _Many] = Field(default=[], max_length=200)
     sweep: Sweep = Sweep()
     reboot_for_modes: bool = False
     nodes_per_job: int | None = Field(default=None, ge=1, le=1024)
@@ -187,14 +172,12 @@ class Spec(Section):
     retests: int = Field(default=2, ge=0, le=20, description="Of a node that misses the terms")
     retest_after: Duration = Field(default="10m", description="So that a disturbance can pass")
 
+    _offered: OfferedSuite | None = PrivateAttr(default=None)
+
     @field_validator("suite")
     @classmethod
-    def _known_suite(cls, suite: str) -> str:
-        if suite.startswith(SITE_SUITE):
-            _word(suite.removeprefix(SITE_SUITE))
-        elif suite not in SUITE_MINUTES:
-            advice = hint(suite, [*SUITE_MINUTES, f"{SITE_SUITE}NAME"])
-            raise Refused(f"there is no suite {quoted(suite)}; {advice}")
+    def _is_a_name(cls, suite: str) -> str:
+        _word(suite.removeprefix(SITE_SUITE))
         return suite
 
     @field_validator("cron")
@@ -233,8 +216,6 @@ class Spec(Section):
     def _fits_together(self) -> Self:
         if [bool(self.every), bool(self.cron), self.once].count(True) != 1:
             raise Refused('give exactly one of every (like 7d), cron (like "0 2 * * SAT") and once')
-        if self.is_network and self.job_nodes < 2:
-            raise Refused("nodes_per_job: a network job needs at least 2 nodes")
         if self.terms and not self.once:
             raise Refused("terms: only a campaign with once: true ends in terms")
         if isinstance(self.terms, Terms):
@@ -244,16 +225,26 @@ class Spec(Section):
                 raise Refused("terms: the campaign's round is their period; leave out since, until")
         if self.sweep.runs > _MOST_RUNS:
             raise Refused(f"sweep: {self.sweep.runs} combinations; the limit is {_MOST_RUNS}")
-        if self.max_node_hours and self.max_node_hours < self.job_hours * self.job_nodes:
-            raise Refused(
-                f"max_node_hours: one job alone may take {self.job_hours * self.job_nodes:.3g}; "
-                "raise it, or lower time_limit or nodes_per_job"
-            )
         return self
 
     @classmethod
     def of(cls, campaign: Campaign) -> Self:
-        return cls(name=campaign.name, machine=campaign.machine, **campaign.settings)
+        spec = cls(name=campaign.name, machine=campaign.machine, **campaign.settings)
+        return spec.running(campaign.offered)
+
+    def running(self, offered: OfferedSuite | None) -> Self:
+        """With its suite as an agent has it, from which the size and time of its jobs follow."""
+        spec = self.model_copy()
+        spec._offered = offered
+        return spec
+
+    @property
+    def offered(self) -> OfferedSuite | None:
+        return self._offered
+
+    @property
+    def _suite(self) -> OfferedSuite:
+        return self._offered or OfferedSuite(self.suite)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -262,17 +253,25 @@ class Spec(Section):
 
     @property
     def is_network(self) -> bool:
-        return self.suite in ("network", "canary")
+        """Whether the nodes of a job are measured together."""
+        suite = self._suite
+        if self.kernels and set(self.kernels) <= set(suite.alone):
+            return False
+        return suite.nodes > 1 and not (self.nodes_per_job == 1 and suite.each_node)
+
+    @property
+    def fewest_nodes(self) -> int:
+        return self._suite.fewest_nodes
 
     @property
     def job_nodes(self) -> int:
-        return self.nodes_per_job or (_NETWORK_NODES if self.is_network else 1)
+        return self.nodes_per_job or (self._suite.nodes if self.is_network else 1)
 
     @property
     def job_minutes(self) -> int:
         if self.time_limit:
             return math.ceil(read_duration(self.time_limit).total_seconds() / 60)
-        return SUITE_MINUTES.get(self.suite, _SITE_SUITE_MINUTES) * self.sweep.runs
+        return self._suite.minutes * self.sweep.runs
 
     @property
     def job_hours(self) -> float:

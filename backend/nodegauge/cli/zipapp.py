@@ -2,6 +2,7 @@
 
 import importlib.util
 import io
+import json
 import zipfile
 from functools import cache
 from pathlib import Path
@@ -20,12 +21,15 @@ def _files(folder: Path, name: str) -> dict[str, bytes]:
 
 @cache
 def build() -> bytes:
+    from nodegauge_collect.agent.offers import offers
+
     spec = importlib.util.find_spec(_PACKAGE)
     assert spec and spec.origin
     package = Path(spec.origin).parent
     files = {"__main__.py": _MAIN.encode()} | _files(package, _PACKAGE)
     if not (package / "kernels").is_dir():  # in a checkout they lie beside the package
         files |= _files(package.parent / "kernels", f"{_PACKAGE}/kernels")
+    files["suites.json"] = json.dumps(offers(None, reaches_each_node=False)).encode()
     buffer = io.BytesIO()
     buffer.write(b"#!/usr/bin/env python3\n")
     with zipfile.ZipFile(buffer, "w") as archive:

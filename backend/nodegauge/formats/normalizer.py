@@ -87,6 +87,7 @@ class _Reader:
     wanted: str | None = None
     depth: int = 0
     time: datetime | None = None  # of a wrapped command: it has a zone, and the output's may not
+    node: str | None = None
     only_checks: bool = False  # a command that failed gives no result, but may say what was wrong
 
     def asking_for(self, name: str | None) -> "_Reader":
@@ -180,6 +181,7 @@ class _Reader:
         found = False
         for name, run in runs:
             found, run.time = True, self.time or run.time
+            run.node = self.node or run.node
             if run.failed_check or not self.only_checks:
                 self.reading.add_run(name, run)
         return found
@@ -187,6 +189,10 @@ class _Reader:
     def _read_result_file(self, result: result_file.ResultFile) -> None:
         for run in result.kernel_runs():
             self.reading.add_run("nodegauge", run)
+        for wrapped in result.commands:
+            # The collector chose its node, and has the scheduler's name for it.
+            alone = wrapped.node if wrapped.node == result.node else None
+            replace(self, node=alone)._read_result_file(wrapped)
         if command := result.command:
             timed = result.run(command.benchmark or "command")
             timed.add("wall_time", command.seconds, "s")

@@ -81,6 +81,7 @@ class ResultFile(_Scope):
     state: _Keys | None = None
     kernels: list[_Kernel] = Field(default_factory=list)
     command: Command | None = None
+    commands: list["ResultFile"] = Field(default_factory=list)  # those of a site's suite
 
     @classmethod
     def of(cls, document: Any) -> "ResultFile":

@@ -19,6 +19,25 @@ Purpose = Literal["coverage", "retest", "probe", "split"]
 RemedyState = Literal["requested", "held", "releasing", "overridden", "withheld", "closed"]
 RemedyKind = Literal["drain", "reboot"]
 
+SITE_SUITE = "site/"
+# Stands for all of a site's suites, where an agent is too old to list them.
+ANY_SITE_SUITE = f"{SITE_SUITE}*"
+
+
+@dataclass(frozen=True, slots=True)
+class OfferedSuite:
+    """A suite as an agent reports it. What it runs stays on the cluster."""
+
+    name: str
+    nodes: int = 1  # of a job; more than one are measured together
+    fewest_nodes: int = 2  # of such a job
+    minutes: int = 15
+    kernels: list[str] = field(default_factory=list)  # the names that it can be narrowed to
+    alone: list[str] = field(default_factory=list)  # those of them that take only one node
+    each_node: bool = False  # it has a part that each node runs by itself
+    problem: str | None = None  # why its file cannot be read
+    remark: str | None = None
+
 
 @dataclass(frozen=True, slots=True)
 class Campaign:
@@ -39,6 +58,7 @@ class Campaign:
     benchmarks: tuple[str, ...] = ()  # those that its jobs have measured
     repeats: int = 0  # how often this round has tested again the nodes that missed its terms
     rests_until: datetime | None = None  # before the next of those tests
+    offered: OfferedSuite | None = None  # its suite, if an agent has it
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,6 +154,7 @@ class Outcome:
     upload: int | None = None
     error: str | None = None
     benchmarks: tuple[str, ...] = ()
+    across: int | None = None  # the upload of what the job's nodes then ran together
 
 
 @dataclass(frozen=True, slots=True)

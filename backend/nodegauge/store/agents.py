@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from nodegauge.model.campaign import Agent, NodeGroup, SchedulerNode
+from nodegauge.model.campaign import Agent, NodeGroup, OfferedSuite, SchedulerNode
 from nodegauge.model.hostlist import short_name
 from nodegauge.store.tables.campaigns import agents
 
@@ -17,9 +17,14 @@ REPLACED_AFTER = timedelta(hours=1)
 
 
 def record(
-    connection: Connection, machine_id: int, agent: Agent, groups: Sequence[NodeGroup]
+    connection: Connection,
+    machine_id: int,
+    agent: Agent,
+    groups: Sequence[NodeGroup],
+    suites: Sequence[OfferedSuite],
 ) -> None:
     values: dict[str, Any] = asdict(agent) | {"planned": False}
+    values["suites"] = {suite.name: asdict(suite) for suite in suites}
     if not agent.problem:
         values |= {"nodes": [asdict(group) for group in groups], "nodes_at": agent.seen_at}
     connection.execute(
@@ -39,6 +44,15 @@ def listing(connection: Connection, machine_id: int) -> list[Agent]:
         .order_by(agents.c.seen_at.desc())
     )
     return [Agent(*row) for row in connection.execute(query)]
+
+
+def suites(connection: Connection, machine_id: int) -> list[OfferedSuite]:
+    """Those of the present agents, each as it was reported last."""
+    present = [agent.id for agent in listing(connection, machine_id)]
+    query = select(agents.c.suites).filter_by(machine_id=machine_id).where(agents.c.id.in_(present))
+    reports = connection.scalars(query.order_by(agents.c.seen_at))
+    found = {name: one for report in reports for name, one in report.items()}
+    return [OfferedSuite(**one) for one in found.values()]
 
 
 def nodes(connection: Connection, machine_id: int) -> list[SchedulerNode]:

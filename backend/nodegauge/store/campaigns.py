@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import asdict
 from datetime import datetime
+from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, Row, Select, any_, case, delete, exists, func, select, update
+from sqlalchemy import Connection, Select, any_, case, delete, exists, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from nodegauge.model.campaign import Campaign, Progress
+from nodegauge.model.campaign import ANY_SITE_SUITE, SITE_SUITE, Campaign, Progress
+from nodegauge.store import agents
 from nodegauge.store.tables.campaigns import campaign_progress, campaigns
 from nodegauge.store.tables.measurements import changes, machines, series
 from nodegauge.store.tables.uploads import uploads
@@ -26,20 +28,26 @@ def _query() -> Select[Any]:
     return select(campaigns, machine).join(machines).order_by(campaigns.c.id)
 
 
-def _record(row: Row[Any]) -> Campaign:
-    return Campaign(**{**row._mapping, "benchmarks": tuple(row.benchmarks)})
+def _records(connection: Connection, query: Select[Any]) -> list[Campaign]:
+    offers = cache(lambda machine_id: {s.name: s for s in agents.suites(connection, machine_id)})
+    found = []
+    for row in connection.execute(query).all():
+        name, known = row.settings["suite"], offers(row.machine_id)
+        offered = known.get(name) or known.get(ANY_SITE_SUITE if SITE_SUITE in name else name)
+        more = {"benchmarks": tuple(row.benchmarks), "offered": offered}
+        found.append(Campaign(**{**row._mapping, **more}))
+    return found
 
 
 def listing(connection: Connection, machine_id: int | None = None) -> list[Campaign]:
     query = _query() if machine_id is None else _query().where(machines.c.id == machine_id)
-    return [_record(row) for row in connection.execute(query)]
+    return _records(connection, query)
 
 
 def get(connection: Connection, campaign_id: int) -> Campaign | None:
     if campaign_id >= 2**31:
         return None
-    row = connection.execute(_query().where(campaigns.c.id == campaign_id)).first()
-    return _record(row) if row else None
+    return next(iter(_records(connection, _query().where(campaigns.c.id == campaign_id))), None)
 
 
 def create(

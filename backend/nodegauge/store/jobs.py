@@ -203,7 +203,8 @@ def ended(connection: Connection, campaign_id: int, machine: str) -> list[Ended]
     unsettled = ~jobs.c.settled & jobs.c.ended_at.is_not(None)
     query = select(jobs).where(unsettled, jobs.c.campaign_id == campaign_id).order_by(jobs.c.id)
     rows = connection.execute(query).all()
-    ids = {outcome["upload"] for row in rows for outcome in row.outcomes} - {None}
+    sent = {row.id: {o.get(k) for o in row.outcomes for k in ("upload", "across")} for row in rows}
+    ids = set[Any]().union(*sent.values()) - {None}
     found = select(uploads.c.id, uploads.c.status, uploads.c.measurements, uploads.c.error).where(
         among(uploads.c.id, ids),
         uploads.c.machines.contains([machine]) | (func.cardinality(uploads.c.machines) == 0),
@@ -217,7 +218,7 @@ def ended(connection: Connection, campaign_id: int, machine: str) -> list[Ended]
             row.take is None,
             row.ended_at,
             [_as_stored(Outcome(**each), stored.get(each["upload"])) for each in row.outcomes],
-            any(each["upload"] in pending for each in row.outcomes),
+            not pending.isdisjoint(sent[row.id]),
         )
         for row in rows
     ]

@@ -14,6 +14,7 @@ from nodegauge_collect import hostlist
 from nodegauge_collect.agent import scripts
 from nodegauge_collect.agent.config import Config
 from nodegauge_collect.agent.following import follow, queue_report
+from nodegauge_collect.agent.offers import offers
 from nodegauge_collect.agent.orders import JOB_NAME, Order, read_order
 from nodegauge_collect.agent.steps import take_step
 from nodegauge_collect.agent.workdir import JobFolder, WorkDir
@@ -139,7 +140,12 @@ class Agent:
     def _start(self, order: Order, job: JobFolder) -> str:
         if order.token:
             job.write("token", order.token)
-        if order.together:
+        if order.each_too:
+            if not self.scheduler.on_each_node:
+                raise Refused("this scheduler cannot start the suite on each node of a job")
+            parts = order, job.path, self.scheduler, self.kit, self.config
+            job.write("across.sh", scripts.node_script(*parts, across=True))
+        elif order.together:
             job.write("together", json.dumps(order.nodes))
         job.write(
             "node.sh", scripts.node_script(order, job.path, self.scheduler, self.kit, self.config)
@@ -158,7 +164,7 @@ class Agent:
             self.probes.add(order.name, argv, order.nodes[0], order.minutes * 60)
             self.probes.advance()
             return order.name
-        place = (order.take, order.partition, order.feature, order.may_reboot)
+        place = (order.take, order.partition, order.feature, order.may_reboot, order.gpus)
         request = Request(order.name, job.file("job.sh"), order.nodes, order.minutes, *place)
         return self.scheduler.submit(request)
 
@@ -247,4 +253,5 @@ class Agent:
         self._workload_problem = problem
 
     def _report(self, **parts: object) -> None:
+        parts["suites"] = offers(self.config.suites, bool(self.scheduler.on_each_node))
         self.server.request("POST", "/api/v1/agents/reports", {**self.introduction, **parts})

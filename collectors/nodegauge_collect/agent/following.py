@@ -20,33 +20,38 @@ class Outcome(NamedTuple):
     upload: Optional[int] = None
     error: Optional[str] = None
     benchmarks: List[str] = []
+    across: Optional[int] = None  # the upload of what the job's nodes then ran together
 
 
 def _one_line(text: str) -> str:
     return "".join(c if c.isprintable() else " " for c in text).strip()[:400]
 
 
-def _last_words(job: JobFolder, node: str) -> str:
-    lines = (job.read(f"log-{node}") or job.read("log") or "").strip().splitlines()
+def _last_words(job: JobFolder, node: str, kind: str = "") -> str:
+    lines = (job.read(f"{kind}log-{node}") or job.read("log") or "").strip().splitlines()
     return _one_line(lines[-1]) if lines else ""
 
 
-def _outcome(job: JobFolder, node: str, detail: Optional[str], server: Server) -> Outcome:
-    text = job.read(f"result-{node}")
+def _outcome(
+    job: JobFolder, node: str, detail: Optional[str], server: Server, kind: str = ""
+) -> Outcome:
+    text = job.read(f"{kind}result-{node}")
     if text is None:
-        said = [detail or "the job gave no result", _last_words(job, node)]
+        said = [detail or "the job gave no result", _last_words(job, node, kind)]
         return Outcome(node, error=": ".join(filter(None, said)))
     try:
         kernels = json.loads(text)["kernels"]
         # Most likely the server has it by now. It then only tells us the id.
-        upload = server.upload(job.file(f"result-{node}"))["id"]
+        upload = server.upload(job.file(f"{kind}result-{node}"))["id"]
     except (ValueError, KeyError, TypeError):
         return Outcome(node, error="the result file is damaged")
     except Denied as denied:
         if denied.status not in BAD_FILE:
             raise
         return Outcome(node, error=_one_line(str(denied)))
-    measured = sorted({kernel["name"] for kernel in kernels if kernel["measurements"]})
+    measured = sorted(
+        {kernel["name"] for kernel in kernels if kernel["status"] == "ok" or kernel["measurements"]}
+    )
     faults = [k for k in kernels if k["status"] not in ("ok", "skipped")]
     if not measured:
         faults = faults or kernels
@@ -54,6 +59,15 @@ def _outcome(job: JobFolder, node: str, detail: Optional[str], server: Server) -
     if any(kernel["status"] == "interrupted" for kernel in kernels):
         return Outcome(node, error=detail or error)
     return Outcome(node, upload, error or None, measured)
+
+
+def _with_shared(own: Outcome, shared: Outcome) -> Outcome:
+    """A node is measured only once both parts have run to their end."""
+    error = _one_line("; ".join(filter(None, [own.error, shared.error]))) or None
+    if not own.upload or not shared.upload:
+        return Outcome(own.node, error=error)
+    benchmarks = sorted({*own.benchmarks, *shared.benchmarks})
+    return Outcome(own.node, own.upload, error, benchmarks, shared.upload)
 
 
 def _has_ended(job: JobFolder, entry: Optional[Entry]) -> bool:
@@ -93,6 +107,9 @@ def follow(job: JobFolder, entry: Optional[Entry], server: Server) -> Optional[D
         cancelled = entry and not entry.nodes
         detail = detail if cancelled and detail else ": ".join(filter(None, [detail, _NO_TRACE]))
     outcomes = [_outcome(job, node, detail, server) for node in reported]
+    for node in job.nodes_with("across-log-"):
+        shared = _outcome(job, node, detail, server, "across-")
+        outcomes = [_with_shared(outcome, shared) for outcome in outcomes]
     together = json.loads(job.read("together") or "[]")
     if together and outcomes:
         outcomes = [outcomes[0]._replace(node=node) for node in together]

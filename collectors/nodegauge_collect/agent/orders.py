@@ -1,16 +1,15 @@
 """Jobs as the server orders them. Nothing in an order is trusted until it is checked here."""
 
-import os
 import re
 from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence
 
 from nodegauge_collect import suites
 from nodegauge_collect.agent.config import Config
+from nodegauge_collect.agent.offers import SITE, site_files
 from nodegauge_collect.errors import Refused
 from nodegauge_collect.schedulers.interface import Node
 
 JOB_NAME = re.compile(r"nodegauge-[0-9a-f]{12}")
-_SITE_SUITE = re.compile(r"site/([A-Za-z0-9][A-Za-z0-9_.-]*)")
 _LONGEST_MINUTES = 24 * 60
 
 
@@ -31,22 +30,23 @@ class Order(NamedTuple):
     token: Optional[str]
     narrowing: Sequence[str] = ()  # suites that find the slow part of a suspect
     split: bool = False  # its nodes were chosen to tell suspects apart
+    # These two are the agent's own, from the suite.
+    each_too: bool = False  # each node runs its own part, before they run the rest together
+    gpus: int = 0
 
 
 def _suite(name: str, config: Config) -> str:
     """A built-in name or a file in the site's folder, and never any other path."""
     if name in suites.BUILT_IN:
         return name
-    match = _SITE_SUITE.fullmatch(name)
-    if not match or not config.suites:
+    if not name.startswith(SITE) or not config.suites:
         raise Refused(
             f"the agent knows no suite {name}; for a site's own, set suites in its config"
         )
-    for ending in (".toml", ".json"):
-        path = os.path.join(config.suites, match.group(1) + ending)
-        if os.path.isfile(path):
-            return path
-    raise Refused(f"{config.suites} has no {match.group(1)}.toml")
+    path = site_files(config.suites).get(name)
+    if not path:
+        raise Refused(f"{config.suites} has no {name[len(SITE) :]}.toml")
+    return path
 
 
 def _check_place(order: Order, nodes: Mapping[str, Node]) -> None:
@@ -70,10 +70,11 @@ def read_order(written: Mapping[str, Any], nodes: Mapping[str, Node], config: Co
         # An older server orders none, and a retest is of use without one that only a newer has.
         narrowing = [name for name in suites.BUILT_IN if name in written.get("narrowing", ())]
         written = {"split": False, **written, "narrowing": narrowing}
+        written.update(each_too=False, gpus=0)
         order = Order(**{field: written[field] for field in Order._fields})
         _check_place(order, nodes)
         suite = _suite(order.suite, config)
-        suites.choose(suite, order.kernels, order.options)
+        chosen = suites.choose(suite, order.kernels, order.options)
         numbers = [(order.minutes, _LONGEST_MINUTES), (order.take or 1, len(order.nodes))]
         if not all(isinstance(number, int) and 0 < number <= most for number, most in numbers):
             raise Refused(f"a job may take up to {_LONGEST_MINUTES} minutes, on the nodes it names")
@@ -84,4 +85,6 @@ def read_order(written: Mapping[str, Any], nodes: Mapping[str, Node], config: Co
             raise Refused("only a drained and empty node is tested past the scheduler")
     except (KeyError, TypeError, AttributeError) as error:
         raise Refused(f"the agent cannot read the order ({error!r}); upgrade it") from None
-    return order._replace(suite=suite)
+    each_too = bool(order.together) and chosen.has_part_for_each_node
+    gpus = max([0, *(command.gpus for command in chosen.commands)])
+    return order._replace(suite=suite, each_too=each_too, gpus=gpus)

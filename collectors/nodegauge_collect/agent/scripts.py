@@ -35,7 +35,9 @@ def build_script(kit: Kit, config: Config) -> str:
     return "\n".join(_collect(kit, config, ["build"])) + "\n"
 
 
-def node_script(order: Order, folder: str, scheduler: Scheduler, kit: Kit, config: Config) -> str:
+def node_script(
+    order: Order, folder: str, scheduler: Scheduler, kit: Kit, config: Config, across: bool = False
+) -> str:
     arguments = [
         "run",
         f"--suite={order.suite}",
@@ -53,18 +55,21 @@ def node_script(order: Order, folder: str, scheduler: Scheduler, kit: Kit, confi
         arguments += [f"--ca-file={kit.ca_file}"] if kit.ca_file else []
     else:
         arguments += ["--server="]
+    arguments += ["--part=alone"] if order.each_too and not across else []
+    arguments += ["--part=across"] if across else []
+    kind = "across-" * across
     name = scheduler.node_name if len(order.nodes) > 1 else ""
     lines = [
         f"node={name or quote(order.nodes[0])}",
         f"folder={quote(folder)}",
-        'exec >"$folder/log-$node" 2>&1',
-        *_collect(kit, config, arguments, '--node="$node" --output="$folder/result-$node"'),
+        f'exec >"$folder/{kind}log-$node" 2>&1',
+        *_collect(kit, config, arguments, f'--node="$node" --output="$folder/{kind}result-$node"'),
     ]
     return "\n".join(lines) + "\n"
 
 
 def job_script(order: Order, folder: str, scheduler: Scheduler) -> str:
-    several = len(order.nodes) > 1 and order.take != 1 and not order.together
+    several = len(order.nodes) > 1 and order.take != 1 and (order.each_too or not order.together)
     launcher = f"{scheduler.on_each_node} " if several else ""
     lines = [
         "#!/bin/sh",
@@ -72,6 +77,7 @@ def job_script(order: Order, folder: str, scheduler: Scheduler) -> str:
         "mkdir started || exit 1  # whatever a scheduler does, a job runs once",
         f'{launcher}/bin/sh "$PWD/node.sh" </dev/null >log 2>&1',
         "status=$?",
+        *['/bin/sh "$PWD/across.sh" </dev/null >>log 2>&1 || status=$?'] * order.each_too,
         ": >ended",
         'exit "$status"',
     ]

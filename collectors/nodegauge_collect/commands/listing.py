@@ -28,9 +28,13 @@ def _describe_kernel(kernel: Kernel) -> None:
 
 
 def _describe_suite(suite: suites.Suite) -> None:
-    print(f"{suite.name}: {suite.description}\n")
+    print(f"{suite.name}: {suite.description}")
+    where = f"on {suite.nodes} nodes together" if suite.nodes > 1 else "node by node"
+    print(f"A campaign runs it {where}, in jobs of {suite.minutes} minutes.\n")
     for name, options in suite.entries:
         print(f"  {name:17} {' '.join(_written(options, key) for key in options)}".rstrip())
+    for command in suite.commands:
+        print(f"  {command.name:17} {' '.join(command.command)}")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -4,6 +4,7 @@ import argparse
 from typing import TYPE_CHECKING, Any, Dict, List
 
 from nodegauge_collect import arguments, suites
+from nodegauge_collect.errors import Missing
 from nodegauge_collect.terminal import quantity, say
 
 if TYPE_CHECKING:
@@ -29,6 +30,11 @@ def add_parser(subparsers: Any) -> None:
         default=[],
         help="then run this suite, such as memory-parts, only to name the part that is slow",
     )
+    parser.add_argument(
+        "--part",
+        choices=["alone", "across"],
+        help="only what a node does by itself, or only what takes several nodes",
+    )
     arguments.add_node(parser)
     arguments.add_server(parser)
     parser.set_defaults(run=run)
@@ -42,10 +48,24 @@ def _show_plan(steps: List["Step"]) -> None:
     print(f"{len(steps)} runs in about {total:.0f} s at most, once the kernels are built.")
 
 
+def _show_commands(suite: suites.Suite, hosts: List[str]) -> None:
+    from nodegauge_collect.site_runs import teams
+
+    for command in suite.commands:
+        try:
+            turns = len(teams(command, hosts))
+            what = f"at most: {' '.join(command.command)}" + f" ({turns} times)" * (turns > 1)
+        except Missing as error:
+            turns, what = 0, f"skipped: {error}"
+        print(f"{command.name:17}{turns * command.time_limit:6.0f} s  {what}")
+
+
 def _summary(run: "KernelRun") -> str:
     """The range of each of the first few metrics."""
     if run.status != "ok":
         return f"{run.status}: {run.reason}"
+    if not run.measurements:
+        return f"ran for {run.seconds:.1f} s {run.options}".rstrip()
     rows: Dict[str, List["Measurement"]] = {}
     for row in run.measurements:
         rows.setdefault(row.metric, []).append(row)
@@ -64,9 +84,11 @@ def run(args: argparse.Namespace) -> int:
     from nodegauge_collect.measuring import Bench
 
     suite = suites.with_narrowing(arguments.suite_from(args), args.narrow)
+    suite = suites.only_part(suite, args.part)
     bench = Bench(arguments.settings_from(args))
     if args.dry_run:
         _show_plan(bench.plan(suite))
+        _show_commands(suite, bench.hosts)
         return 0
     destination = Destination(args)
     result = bench.measure(suite)

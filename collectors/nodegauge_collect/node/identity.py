@@ -17,6 +17,9 @@ CONTEXT_KEYS = frozenset(
 # What makes nodes comparable. Context too, though a table has to write them with the prefix.
 INVENTORY_KEYS = ("cores", "memory_size", "gpu", "power_cap")
 CLASS_KEYS = frozenset(["partition", *INVENTORY_KEYS])
+# True of the node that we run on, and not known of any other.
+_PLACES = ("switch", "switch_path", "rack")
+OF_THIS_NODE = ("boot_id", "uptime", "bios", "microcode", *_PLACES, *INVENTORY_KEYS)
 
 
 class Identity(NamedTuple):

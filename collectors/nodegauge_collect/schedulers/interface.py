@@ -41,6 +41,7 @@ class Request(NamedTuple):
     partition: Optional[str] = None
     feature: Optional[str] = None
     may_reboot: bool = False  # to get the feature
+    gpus: int = 0  # of each node
 
 
 class Entry(NamedTuple):

@@ -180,6 +180,7 @@ class Pbs(Scheduler):
         if terms.qos:
             raise SchedulerError("PBS has no QOS; remove qos from the agent's config")
         feature = f":aoe={request.feature}" if request.feature else ""
+        feature += f":ngpus={request.gpus}" if request.gpus else ""
         if not self._resources:
             self.nodes()
         chunks = "+".join(

@@ -191,6 +191,7 @@ class Slurm(Scheduler):
             "qos": terms.qos,
             "reservation": terms.reservation,
             "constraint": request.feature,
+            "gres": request.gpus and f"gpu:{request.gpus}",
             "delay-boot": _NEVER_BOOT_MINUTES if request.feature and not request.may_reboot else 0,
         }
         memory = [] if any(item.startswith("--mem") for item in terms.options) else ["--mem=0"]

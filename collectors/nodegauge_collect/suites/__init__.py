@@ -1,13 +1,21 @@
-"""Suites: which kernels run, with which options. Ours are TOML files beside this one."""
+"""Suites: which kernels and commands run, and how. Ours are TOML files beside this one."""
 
 import json
+import math
 import os
 import pkgutil
-from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence
+from typing import Any, Callable, Dict, List, Mapping, NamedTuple, Optional, Sequence, TypeVar
 
 from nodegauge_collect.catalog import KERNELS, Values
 from nodegauge_collect.errors import Refused
 from nodegauge_collect.options import read_value, suggestion
+from nodegauge_collect.suites.site_commands import (
+    LONGEST_MINUTES,
+    MOST_NODES,
+    SiteCommand,
+    read_command,
+    whole_number,
+)
 from nodegauge_collect.suites.toml import read_toml
 from nodegauge_collect.textfile import read_text
 
@@ -16,6 +24,11 @@ BUILT_IN = (
     *("memory-parts", "core-parts"),
     *("theta", "cori-mpi", "cori-io", "maia"),
 )
+# For a suite that does not say. Several times what kernels take, and short enough to backfill.
+USUAL_MINUTES = 15
+USUAL_SPAN = 8
+
+_Read = TypeVar("_Read")
 
 
 class Entry(NamedTuple):
@@ -29,6 +42,52 @@ class Suite(NamedTuple):
     entries: List[Entry]
     withheld: Sequence[str] = ()  # kernels that the result lists as skipped, since they do harm
     narrowing: Sequence[Entry] = ()  # run after the rest, only to find the part that is at fault
+    commands: Sequence[SiteCommand] = ()
+    nodes: int = 1  # of a campaign's job; more than one are measured together
+    minutes: int = USUAL_MINUTES  # that such a job asks for
+    part: str = ""  # `alone`: only what a node does by itself. `across`: only what takes several
+
+    @property
+    def has_part_for_each_node(self) -> bool:
+        """Whether one collector, on the first of a job's nodes, would leave the others out."""
+        alone = (runs_alone(entry.kernel) for entry in self.entries)
+        return any(alone) or any(command.nodes == 1 for command in self.commands)
+
+
+def runs_alone(kernel: str) -> bool:
+    return KERNELS[kernel].program not in ("mpi", "hdf5")
+
+
+def _wants_nodes(entry: Entry) -> bool:
+    """Whether it asks for several nodes, or measures the network and is not kept to one."""
+    nodes = entry.options.get("nodes")
+    if nodes:
+        return nodes != (1,)
+    is_inside = entry.options.get("placement") == ("intra-node",)
+    return KERNELS[entry.kernel].resource == "network" and not is_inside
+
+
+def _nodes(
+    written: object, included: List[Suite], own: List[Entry], commands: List[SiteCommand]
+) -> int:
+    fewest = max([1, *(command.fewest_nodes for command in commands)])
+    if written is not None:
+        nodes = whole_number("nodes", written, MOST_NODES)
+        if nodes < fewest:
+            raise Refused(f"nodes is {nodes}, but a command needs {fewest}; raise it")
+        return nodes
+    spans = any(map(_wants_nodes, own)) or any(command.nodes == "all" for command in commands)
+    return max([fewest, USUAL_SPAN if spans else 1, *(suite.nodes for suite in included)])
+
+
+def _minutes(
+    included: List[Suite], own: List[Entry], commands: List[SiteCommand], nodes: int
+) -> int:
+    """A command of several nodes runs on one team of the job's after another."""
+    turns = (1 if c.nodes in (1, "all") else math.ceil(nodes / int(c.nodes)) for c in commands)
+    seconds = sum(command.time_limit * count for command, count in zip(commands, turns))
+    kernels = sum(suite.minutes for suite in included) + USUAL_MINUTES * bool(own)
+    return min(max(kernels, 1) + math.ceil(seconds / 60), LONGEST_MINUTES)
 
 
 def _known_kernel(name: object) -> str:
@@ -58,30 +117,47 @@ def _entry(table: object) -> Entry:
     return Entry(kernel.name, options)
 
 
-def from_document(name: str, document: Any) -> Suite:
+def _each(what: str, tables: List[object], read: Callable[[object], _Read]) -> List[_Read]:
+    found = []
+    for number, table in enumerate(tables, start=1):
+        try:
+            found.append(read(table))
+        except Refused as error:
+            raise Refused(f"{what} {number}: {error}") from None
+    return found
+
+
+def from_document(name: str, document: Any, folder: str = ".") -> Suite:
     """A checked suite from a parsed TOML or JSON file."""
     if not isinstance(document, dict):
         raise Refused('a suite is a table that lists its "kernels"')
-    keys = ("name", "description", "include", "kernels")
+    keys = ("name", "description", "nodes", "minutes", "include", "kernels", "commands")
     for key in document:
         if key not in keys:
             raise Refused(f'a suite has no key "{key}"; {suggestion(key, keys)}')
-    included, tables = document.get("include", []), document.get("kernels", [])
-    if not isinstance(included, list) or not isinstance(tables, list):
-        raise Refused('"include" and "kernels" must be lists; in TOML, write [[kernels]]')
-    entries = []
-    for other in included:
+    names, tables, programs = (document.get(key, []) for key in keys[-3:])
+    if not all(isinstance(listed, list) for listed in (names, tables, programs)):
+        raise Refused(
+            '"include", "kernels" and "commands" must be lists; in TOML, write [[kernels]]'
+        )
+    for other in names:
         if other not in BUILT_IN:
             raise Refused(f'cannot include "{other}"; {suggestion(str(other), BUILT_IN)}')
-        entries += load(other).entries
-    for number, table in enumerate(tables, start=1):
-        try:
-            entries.append(_entry(table))
-        except Refused as error:
-            raise Refused(f"kernel {number}: {error}") from None
-    if not entries:
+    included, own = [load(other) for other in names], _each("kernel", tables, _entry)
+    commands = _each("command", programs, lambda table: read_command(table, folder))
+    entries = [entry for suite in included for entry in suite.entries] + own
+    if not entries and not commands:
         raise Refused('the suite names no kernel; add [[kernels]] with name = "stream"')
-    return Suite(str(document.get("name", name)), str(document.get("description", "")), entries)
+    nodes = _nodes(document.get("nodes"), included, own, commands)
+    minutes = document.get("minutes", _minutes(included, own, commands, nodes))
+    return Suite(
+        str(document.get("name", name)),
+        str(document.get("description", "")),
+        entries,
+        commands=commands,
+        nodes=nodes,
+        minutes=whole_number("minutes", minutes, LONGEST_MINUTES),
+    )
 
 
 def load(name: str) -> Suite:
@@ -95,7 +171,8 @@ def load(name: str) -> Suite:
     is_json = name.lower().endswith(".json") or text.lstrip().startswith("{")
     try:
         document = json.loads(text) if is_json else read_toml(text)
-        suite = from_document(os.path.splitext(os.path.basename(name))[0], document)
+        folder, file = os.path.split(os.path.abspath(name))
+        suite = from_document(os.path.splitext(file)[0], document, folder)
     except (ValueError, RecursionError) as error:
         raise Refused(f"{name}: {error}") from None
     return suite._replace(withheld=["congestion"]) if name == "full" else suite
@@ -122,19 +199,35 @@ def with_narrowing(suite: Suite, names: Sequence[str]) -> Suite:
 def choose(
     name: Optional[str], kernels: Sequence[str] = (), options: Optional[Mapping[str, object]] = None
 ) -> Suite:
-    """A suite, narrowed to some kernels, with options set wherever they apply.
+    """A suite, narrowed to some kernels or commands, with options set wherever they apply.
 
     A kernel that the suite lacks, or that is named with no suite, runs with its defaults.
     """
     suite = load(name or "quick") if name or not kernels else Suite("custom", "", [])
     if kernels:
         entries = []
-        for kernel in dict.fromkeys(map(_known_kernel, kernels)):
+        commands = [command for command in suite.commands if command.name in kernels]
+        ours = [name for name in kernels if all(name != one.name for one in commands)]
+        for kernel in dict.fromkeys(map(_known_kernel, ours)):
             entries += [e for e in suite.entries if e.kernel == kernel] or [Entry(kernel, {})]
-        suite = suite._replace(entries=entries, withheld=())
+        suite = suite._replace(entries=entries, withheld=(), commands=commands)
     known = {key for entry in suite.entries for key in KERNELS[entry.kernel].defaults}
     for key, written in (options or {}).items():
         if key not in known:
             raise Refused(f'no chosen kernel has the option "{key}"; {suggestion(key, known)}')
         suite = _with_option(suite, key, _values(key, written))
     return suite
+
+
+def only_part(suite: Suite, part: Optional[str]) -> Suite:
+    if not part:
+        return suite
+    alone = part == "alone"
+    entries = [
+        entry
+        for entry in suite.entries
+        if (KERNELS[entry.kernel].fewest_nodes == 1 if alone else not runs_alone(entry.kernel))
+    ]
+    commands = [command for command in suite.commands if (command.nodes == 1) == alone]
+    withheld = () if alone else suite.withheld
+    return suite._replace(entries=entries, commands=commands, withheld=withheld, part=part)

@@ -121,5 +121,5 @@ def draw(visit: Visit) -> list[Block]:
 
 
 PAGE = Page(
-    "/acceptance", "Acceptance", "Does the machine meet its terms?", "Operations", 91, "good", draw
+    "/acceptance", "Acceptance", "Does the machine meet its terms?", "Operations", 107, "good", draw
 )

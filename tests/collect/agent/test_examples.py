@@ -35,7 +35,7 @@ def installed(tmp_path):
     (tmp_path / "nodegauge-collect").chmod(0o755)
     # Slurm's PATH for its hooks comes from the example; the compiler may lie elsewhere here.
     path = f"PATH=/usr/local/bin:{os.environ['PATH']}:"
-    for example in (ROOT / "examples").iterdir():
+    for example in (ROOT / "examples").glob("*.*"):
         text = example.read_text().replace("PATH=/usr/local/bin:", path)
         places = "/etc/nodegauge|/usr/local/bin|/var/lib/nodegauge-check"
         (tmp_path / example.name).write_text(re.sub(places, str(tmp_path), text))

@@ -129,7 +129,15 @@ def plan_jobs(
     }
     spent = jobs.spent_hours(db, campaign.id, view.round.since) if spec.max_node_hours else 0
     affordable = affordable_nodes(spec, spent, view.jobs)
-    rules = Rules(spec.max_jobs, spec.job_nodes, spec.is_network, pools, spec.partition, affordable)
+    rules = Rules(
+        spec.max_jobs,
+        spec.job_nodes,
+        spec.is_network,
+        pools,
+        spec.partition,
+        affordable,
+        spec.fewest_nodes,
+    )
     awaited = settled.awaited | unjudged
     halves = list(splits.orders(spec, machine, split_stock(db, view, machine, awaited, now), now))
     situation = Situation(now, view.round.since, view.targets, view.jobs, retest, awaited, halves)

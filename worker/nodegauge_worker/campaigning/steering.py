@@ -10,6 +10,7 @@ from nodegauge.campaigns import digest, notices, splits
 from nodegauge.campaigns.overview import Overview, affordable_nodes, overview, troubles
 from nodegauge.campaigns.remedies import Machine
 from nodegauge.campaigns.spec import Spec
+from nodegauge.campaigns.suites import can_run
 from nodegauge.model.campaign import Agent, Campaign, Destination, Notice
 from nodegauge.store import agents, alerts, audit, campaigns, findings, jobs, remedies, verdicts
 from nodegauge_worker.campaigning import accepting, measuring, mending
@@ -114,7 +115,7 @@ def steer(db: Connection, machine_id: int, public_url: str | None, now: datetime
             measuring.stand_down(db, view, now)
         elif _is_through(view) and judged and not in_doubt and not results.awaited:
             said += _finish(db, view, machine, public_url, now)
-        elif now >= (campaign.rests_until or now):
+        elif can_run(view.spec) and now >= (campaign.rests_until or now):
             measuring.plan_jobs(db, view, machine, results, retest.due, judged, pools, now)
         said += _digest(db, view, now)
         broken = list(notices.undelivered(view, failing))

@@ -9,12 +9,13 @@ from pydantic import BaseModel, Field, StringConstraints, model_validator
 from sqlalchemy import Connection
 
 from nodegauge.api.access import Agent
-from nodegauge.api.service import Db, Wake
+from nodegauge.api.service import Db, TheService, Wake
+from nodegauge.api.suites import shipped_suites
 from nodegauge.campaigns import retests
 from nodegauge.campaigns.spec import Spec
 from nodegauge.model import campaign as records
 from nodegauge.model import limits
-from nodegauge.model.campaign import Campaign, JobReport, NodeGroup, Remedy
+from nodegauge.model.campaign import Campaign, JobReport, NodeGroup, OfferedSuite, Remedy
 from nodegauge.model.errors import Refused
 from nodegauge.model.hostlist import short_name
 from nodegauge.model.sections import Name
@@ -65,6 +66,7 @@ class Report(Identity):
     nodes: list[NodeGroup] = []
     jobs: list[JobReport] = []
     steps: list[StepReport] = []
+    suites: list[OfferedSuite] | None = Field(None, max_length=1000)
 
     @model_validator(mode="after")
     def _within_limits(self) -> "Report":
@@ -77,9 +79,13 @@ class Report(Identity):
             raise Refused(f"a node's name must have 1 to {limits.NAME_CHARACTERS} characters")
         if not all(0 <= job.seconds < 1e9 for job in self.jobs):
             raise Refused("a job's seconds must be between 0 and 1e9")
-        uploads = [outcome.upload or 0 for job in self.jobs for outcome in job.outcomes]
+        outcomes = [outcome for job in self.jobs for outcome in job.outcomes]
+        uploads = [upload or 0 for one in outcomes for upload in (one.upload, one.across)]
         if not all(0 <= upload < 2**63 for upload in uploads):
             raise Refused("an outcome's upload must be the id of one")
+        sizes = [n for s in self.suites or () for n in (s.nodes, s.fewest_nodes, s.minutes)]
+        if not all(0 < size < 1e6 for size in sizes):
+            raise Refused("a suite's nodes and minutes must be between 1 and a million")
         return self
 
 
@@ -154,7 +160,9 @@ def _record_steps(db: Connection, machine_id: int, report: Report, now: datetime
 
 
 @router.post("/agents/reports", status_code=204)
-def report_to_planner(report: Report, caller: Agent, db: Db, wake: Wake) -> None:
+def report_to_planner(
+    report: Report, caller: Agent, db: Db, wake: Wake, service: TheService
+) -> None:
     """The scheduler's nodes, our jobs in it, and what came of the last claim's steps."""
     machine_id = names.machine_ids(db, [caller.scope(report.machine)])[report.machine]
     campaigns.lock(db, machine_id)
@@ -169,7 +177,8 @@ def report_to_planner(report: Report, caller: Agent, db: Db, wake: Wake) -> None
         now,
     )
     placed = places.reported(db, machine_id)
-    agents.record(db, machine_id, agent, report.nodes)
+    suites = report.suites or shipped_suites(service.collector())
+    agents.record(db, machine_id, agent, report.nodes, suites)
     if places.reported(db, machine_id) != placed:
         events.conclude_again(db, machine_id)
         wake("judge")

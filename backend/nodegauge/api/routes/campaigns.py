@@ -10,13 +10,15 @@ from sqlalchemy import Connection
 
 from nodegauge.api.access import Admin, Caller, Operator, Reader
 from nodegauge.api.paging import Cursor, Id, Limit, Page, paged, read_cursor
-from nodegauge.api.service import Db, Wake
+from nodegauge.api.service import Db, Service, TheService, Wake
+from nodegauge.api.suites import shipped_suites
 from nodegauge.campaigns import notices
 from nodegauge.campaigns.coverage import Standing, Status
 from nodegauge.campaigns.overview import Overview, affordable_nodes, mismatches, overview, troubles
 from nodegauge.campaigns.spec import Notify, Spec
+from nodegauge.campaigns.suites import check_suite
 from nodegauge.model import hostlist
-from nodegauge.model.campaign import Campaign
+from nodegauge.model.campaign import ANY_SITE_SUITE, Campaign, OfferedSuite
 from nodegauge.model.errors import Refused, quoted
 from nodegauge.store import agents, alerts, audit, campaigns, jobs, names, remedies, terms
 from nodegauge.store.jobs import JobEntry
@@ -117,6 +119,11 @@ def _answer(db: Connection, caller: Caller, campaign_id: int) -> CampaignAnswer:
     )
 
 
+def _suites(db: Connection, service: Service, machine_id: int | None) -> list[OfferedSuite]:
+    offered = agents.suites(db, machine_id or 0) or shipped_suites(service.collector())
+    return [suite for suite in offered if suite.name != ANY_SITE_SUITE]
+
+
 def _check_terms(db: Connection, caller: Caller, machine_id: int, spec: Spec) -> None:
     wanted = spec.terms
     if isinstance(wanted, str):
@@ -137,11 +144,12 @@ def _namesake(db: Connection, machine_id: int, name: str) -> Campaign | None:
 
 @router.post("/campaigns", status_code=201, responses={200: {"model": CampaignAnswer}})
 def create_campaign(
-    spec: Spec, caller: Admin, db: Db, wake: Wake, response: Response
+    spec: Spec, caller: Admin, db: Db, wake: Wake, service: TheService, response: Response
 ) -> CampaignAnswer:
     """Make a campaign; its first round starts at once. The very same again gives 200 and its id."""
     machine_id = names.machine_ids(db, [caller.scope(spec.machine)])[spec.machine]
     campaigns.lock(db, machine_id)
+    check_suite(spec, _suites(db, service, machine_id))
     _check_terms(db, caller, machine_id, spec)
     if existing := _namesake(db, machine_id, spec.name):
         if Spec.of(existing).settings != spec.settings:
@@ -156,6 +164,15 @@ def create_campaign(
     audit.note(db, found_campaign(db, caller, campaign_id), str(caller.name), "created")
     wake("plan")
     return _answer(db, caller, campaign_id)
+
+
+@router.get("/suites")
+def list_suites(
+    caller: Reader, db: Db, service: TheService, machine: str | None = None
+) -> Page[OfferedSuite]:
+    """As the machine's agents report them; until one has, those of this server's collector."""
+    found = _suites(db, service, machine_id_of(db, caller.scope(machine) or ""))
+    return Page(items=sorted(found, key=lambda suite: suite.name))
 
 
 @router.get("/campaigns")
@@ -189,13 +206,16 @@ def send_test_alert(id: Id, caller: Operator, db: Db, wake: Wake) -> None:
 
 
 @router.put("/campaigns/{id}")
-def replace_campaign(id: Id, spec: Spec, caller: Admin, db: Db, wake: Wake) -> CampaignAnswer:
+def replace_campaign(
+    id: Id, spec: Spec, caller: Admin, db: Db, wake: Wake, service: TheService
+) -> CampaignAnswer:
     """Change a campaign. Its round goes on, unless what it measures changes."""
     campaign = found_campaign(db, caller, id, lock=True)
     if machine_id_of(db, spec.machine) != campaign.machine_id:
         raise HTTPException(409, "a campaign cannot move to another machine; make a new one")
     if spec.name != campaign.name and _namesake(db, campaign.machine_id, spec.name):
         raise HTTPException(409, f"this machine has a campaign {quoted(spec.name)} already")
+    check_suite(spec, _suites(db, service, campaign.machine_id))
     _check_terms(db, caller, campaign.machine_id, spec)
     before = Spec.of(campaign).settings | {"name": campaign.name}
     after = spec.settings | {"name": spec.name}

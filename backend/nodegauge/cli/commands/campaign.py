@@ -4,7 +4,7 @@ import sys
 import time
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -15,6 +15,9 @@ from nodegauge.client import Client
 from nodegauge.model import hostlist
 from nodegauge.model.errors import Refused, quoted
 from nodegauge.model.times import EARLIEST, read_time
+
+if TYPE_CHECKING:
+    from nodegauge.campaigns.spec import Spec
 
 app = typer.Typer()
 group = typer.Typer(no_args_is_help=True)
@@ -43,6 +46,20 @@ def _find(client: Client, which: str, machine: str | None) -> dict[str, Any]:
     return meant[0]
 
 
+def _check_suites(specs: list["Spec"], name: str) -> None:
+    """Against this collector's. Only the cluster knows the site's own."""
+    from nodegauge.campaigns.suites import check_suite
+    from nodegauge.model.campaign import OfferedSuite
+    from nodegauge_collect.agent.offers import offers
+
+    known = [OfferedSuite(**offer) for offer in offers(None, reaches_each_node=True)]
+    try:
+        for spec in specs:
+            check_suite(spec, known)
+    except Refused as error:
+        raise Refused(f"{name}: {error}") from None
+
+
 @group.command()
 def apply(
     file: Annotated[Path, typer.Argument(help="YAML, JSON or TOML.")],
@@ -55,6 +72,7 @@ def apply(
 
     specs = read_campaigns(file.read_bytes(), file.name)
     if check:
+        _check_suites(specs, file.name)
         _say(f"{file} is valid: {', '.join(spec.name for spec in specs)}")
         return
     with connect(server, token_file) as client:

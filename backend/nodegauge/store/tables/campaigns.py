@@ -97,6 +97,7 @@ agents = Table(
     Column("nodes", JSONB, nullable=False, server_default="[]"),
     _time("nodes_at"),
     Column("planned", Boolean, nullable=False),
+    Column("suites", JSONB, nullable=False, server_default="{}"),  # by name
 )
 
 # `withdrawing` is the reason, while an agent is to take the job back. `outcomes` wait there from
