@@ -85,7 +85,8 @@ def test_nodes_are_those_named_or_else_all_that_the_machine_has():
 
 def test_the_share_that_must_pass_forgives_failing_nodes_but_no_unmeasured_one():
     rows = fleet([450] * 93 + [400] * 7)
-    assert held(rows, f"{FLOOR}, must_pass: 93%").passed
+    clause = held(rows, f"{FLOOR}, must_pass: 93%")
+    assert (clause.passed, clause.demand) == (True, "at least 440 GB/s, on 93% of the nodes")
     assert not held(rows, f"{FLOOR}, must_pass: 93.1%").passed
     assert not held(rows, f"{FLOOR}, must_pass: 50%", head="nodes: n[1-101]").passed
 

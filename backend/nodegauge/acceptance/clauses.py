@@ -134,6 +134,14 @@ def _summary(marks: Sequence[Mark], nodes: int, needed: int, unit: str, whole: b
     return f"{shares}. {which} is {first.node}{detail}, with {value} against {limit}."
 
 
+def _conditions(clause: Clause, terms: Terms) -> str:
+    share, runs = clause.must_pass or terms.must_pass, clause.fewest_runs or terms.fewest_runs
+    nodes = clause.nodes and hostlist.compress(hostlist.nodes_in(clause.nodes))
+    if Amount.of(share).value < 1 and not clause.whole:
+        nodes = f"{share} of {nodes or 'the nodes'}"
+    return f", on {nodes}" * bool(nodes) + f", with {runs} runs or more" * (runs > 1)
+
+
 def _narrowed(clause: Clause, scope: Scope, source: Source) -> Scope:
     """A node that was not tested again must not pass by being compared with itself."""
     baseline = demands.baseline_of(clause, scope)
@@ -199,7 +207,7 @@ def judge_clause(
         unmeasured=_in_order(list(lacking)),
         name=clause.name,
         subject=f"{series.benchmark} {series.metric}" + f" ({tags})" * bool(tags),
-        demand=demands.demand(clause, reference),
+        demand=demands.demand(clause, reference) + _conditions(clause, terms),
         summary=_summary(marks, len(nodes), needed, series.unit, clause.whole),
         benchmark=series.benchmark,
         metric=series.metric,
