@@ -24,7 +24,7 @@ PARTS = {
     "years": lambda: verdicts.years(SEEDS),
     "diagnoses": lambda: diagnoses.scores(range(1000, 1040)),
     "planted": planted.main,
-    "jobs": lambda: jobs.scores(range(1000, 1200)),
+    "jobs": lambda: jobs.scores(range(1000, 1100)),
     "real": real_fleets,
     "analyze": cost.of_analyze,
     "judge": cost.of_keeping_current,

@@ -1,0 +1,1 @@
+"""Searching ten million batch jobs."""
