@@ -144,6 +144,7 @@ def register(app: Dash, visit_to: Callable[[str], Visit]) -> None:
         "choose": [Input({"role": "choice", "name": ALL, "shown": ALL}, "value")],
         "follow": [Input(charts, "clickData"), State(charts, "figure")],
         "acted": [Input("acted", "data")],
+        "zoom": [Input(charts, "relayoutData"), State(charts, "figure")],
         "settle": [Input("drawn", "data")],
     }
     for name, dependencies in in_browser.items():

@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping
 
+from nodegauge.model import hostlist
 from nodegauge.model.catalogue import Series
 from nodegauge.model.finding import Evidence, MarkedFinding
+from nodegauge.model.measurement import Measurement
 from nodegauge.model.statistics import (
     History,
     Links,
+    PartResult,
     Ranking,
     SensorHistory,
     Timeline,
@@ -40,6 +43,19 @@ def with_sensors(
     return sensors.beneath(drawn, read, series.resource == "gpu")
 
 
+def _runs_with(visit: Visit, finding: MarkedFinding, series: Series) -> dict[str, History]:
+    """The results of many nodes that hold any of the finding's."""
+    listed = hostlist.compress(finding.nodes)
+    names = {"benchmark": series.benchmark, "metric": series.metric, "tag": series.tags}
+    runs = visit.items(Measurement, "/measurements", machine=series.machine, node=listed, **names)
+    results = [
+        PartResult(run.time, None, run.value)
+        for run in runs
+        if run.time and run.tags == series.tags
+    ]
+    return {f"runs with {listed}": History(series, results, [], [])} if results else {}
+
+
 def _over_time(visit: Visit, finding: MarkedFinding, series: Series) -> Chart | None:
     link, spells = visit.to_nodes(finding.machine), judgements.spells([finding])
     period = {}
@@ -60,6 +76,9 @@ def _over_time(visit: Visit, finding: MarkedFinding, series: Series) -> Chart | 
         for node in finding.nodes[:MOST_NODE_LINES]
         for history in visit.items(History, "/statistics/histories", series=series.id, node=node)
     }
+    if finding.kind == "slow-in-jobs":
+        histories = _runs_with(visit, finding, series)
+        return timelines.against_fleet(found[0], histories, spells) if histories else None
     if not histories:
         return timelines.fleet(found[0], spells, link)
     # A node that was measured only in a short stretch has no history, however many its results.

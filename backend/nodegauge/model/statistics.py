@@ -103,6 +103,33 @@ class Timeline:
 
 
 @dataclass(frozen=True, slots=True)
+class Passage:
+    """The results that went through one switch in the interval that begins at `time`."""
+
+    switch: str
+    time: datetime
+    results: int
+    median: float
+
+
+@dataclass(frozen=True, slots=True)
+class SwitchTimeline:
+    """Of `switches` at a `height` above the leaves, the slowest; `heights` says how many there are.
+
+    It rests on the latest `results`, whose `median` is given. `step` is in seconds.
+    """
+
+    series: Series
+    height: int
+    heights: int
+    switches: int
+    results: int
+    median: float
+    step: int
+    passages: list[Passage]
+
+
+@dataclass(frozen=True, slots=True)
 class Level:
     """A node's latest result; that of its worst `part`, if it has sockets, devices or cores."""
 

@@ -11,22 +11,22 @@ from nodegauge.statistics import weighted
 
 _HOUR, _DAY = 3600, 86400
 STEPS = (1, 10, 60, 300, 900, _HOUR, 3 * _HOUR, 6 * _HOUR, 12 * _HOUR, _DAY, 2 * _DAY, 7 * _DAY)
-MOST_INTERVALS = 400
+MOST_INTERVALS, MOST_FINE_INTERVALS = 400, 1250
 
 
-def _step(seconds: int, sampled: bool) -> int:
+def step_for(seconds: int, most: int, sampled: bool = False) -> int:
     # A day's sample is stratified over the whole day, so only whole days have true weights.
     steps = [step for step in STEPS if step >= _DAY or not sampled or seconds < 7 * _DAY]
-    fitting = [step for step in steps if seconds / step < MOST_INTERVALS]
-    return fitting[0] if fitting else (seconds // MOST_INTERVALS // (7 * _DAY) + 1) * 7 * _DAY
+    fitting = [step for step in steps if seconds / step < most]
+    return fitting[0] if fitting else (seconds // most // (7 * _DAY) + 1) * 7 * _DAY
 
 
-def timeline(series: Series, sample: pl.DataFrame) -> Timeline:
+def timeline(series: Series, sample: pl.DataFrame, most: int = MOST_INTERVALS) -> Timeline:
     """Every interval keeps its two extremes with their nodes, so no outlier is averaged away."""
     sample = sample.sort("value")
     values, weights = sample["value"].to_numpy(), sample["weight"].to_numpy()
     seconds = sample["time"].dt.epoch("s").to_numpy()
-    step = _step(int(np.ptp(seconds)), sampled=bool(weights.max() > 1))
+    step = step_for(int(np.ptp(seconds)), most, sampled=bool(weights.max() > 1))
 
     starts, lowest, group = np.unique(seconds // step, return_index=True, return_inverse=True)
     highest = len(group) - 1 - np.unique(group[::-1], return_index=True)[1]

@@ -128,6 +128,26 @@
       if (trace.meta?.link && end) go(trace.meta.link + encodeURIComponent(end));
     },
 
+    // Where a chart's layout has `meta.period`, a zoom sets the page's period and a double click
+    // clears it. Plotly gives times as "2026-03-01 04:00:00.1234", or with their end left off.
+    zoom(_changes, figures) {
+      const { triggered, triggered_id, inputs_list } = dash.callback_context;
+      const change = triggered.length === 1 && triggered[0].value;
+      if (!change) return;
+      const index = inputs_list[0].findIndex((chart) => chart.id.name === triggered_id.name);
+      const ends = [change["xaxis.range[0]"], change["xaxis.range[1]"]];
+      const zoomed = ends.every(Boolean);
+      if (!figures[index].layout.meta?.period || !(zoomed || change["xaxis.autorange"])) return;
+      const target = new URL(location.href);
+      ["since", "until"].forEach((name, at) => {
+        if (zoomed) target.searchParams.set(name, ends[at].slice(0, 19).replace(" ", "T"));
+        else target.searchParams.delete(name);
+      });
+      if (target.href === location.href) return;
+      dash.set_props(triggered_id, { relayoutData: null });
+      go(target.pathname + target.search);
+    },
+
     settle(drawn) {
       if (!drawn) return;
       document.body.dataset.drawn = drawn.href;

@@ -17,6 +17,8 @@ from nodegauge_dash.figures.chart import label
 LOG_SPAN = 25
 
 TIME_AXIS = {"type": "date", "title": {"text": "time (UTC)"}, "showgrid": False}
+# As a layout's `meta`: a zoom becomes the page's period, so that it is drawn from finer data.
+ZOOM_SETS_PERIOD = {"period": True}
 
 
 def when(time: datetime) -> str:

@@ -2,9 +2,10 @@
 
 import calendar
 from collections.abc import Sequence
+from datetime import timedelta
 
 from nodegauge.model.hostlist import natural_order
-from nodegauge.model.statistics import Links, Ratio, Timeline
+from nodegauge.model.statistics import Links, Ratio, SwitchTimeline, Timeline
 from nodegauge.model.units import for_people
 from nodegauge_dash import words
 from nodegauge_dash.figures import axes
@@ -107,6 +108,45 @@ def matrix(found: Links) -> Chart:
             (one.source, one.target, one.results, one.median, series.unit) for one in found.links
         ),
         height=400,
+    )
+
+
+def switches_over_time(found: SwitchTimeline) -> Chart:
+    """A spell of the whole network shows as a column, and a slow switch as a row."""
+    series, step = found.series, timedelta(seconds=found.step)
+    names = sorted({one.switch for one in found.passages}, key=natural_order)
+    first, last = (pick(one.time for one in found.passages) for pick in (min, max))
+    columns = range((last - first) // step + 1)
+    z: list[list[float | None]] = [[None] * len(columns) for _ in names]
+    texts = [[""] * len(columns) for _ in names]
+    for one in found.passages:
+        row, column = names.index(one.switch), (one.time - first) // step
+        z[row][column] = round(slowdown(one.median, found.median, series.better == "lower"), 2)
+        texts[row][column] = hover(
+            f"{words.shortened(one.switch, 30)}: {for_people(one.median, series.unit)}",
+            f"{words.count(one.results, 'result')} from {words.moment(one.time)}",
+        )
+    trace = {
+        "type": "heatmap",
+        "x": [axes.when(first + column * step) for column in range(len(columns) + 1)],
+        "z": z,
+        "zmin": 1,
+        "zmax": max(1.25, *(ratio or 0 for row in z for ratio in row)),
+        "colorscale": CALM_TO_CONGESTED,
+        "colorbar": axes.colour_bar("slowdown · lower is better", ticksuffix="×"),
+        "xgap": 1,
+        "ygap": 1,
+        "hovertext": texts,
+        "hoverinfo": "text",
+        "hoverongaps": False,
+    }
+    y_axis = axes.names_axis(names, len(names), autorange="reversed", tickfont={"size": 10})
+    return Chart(
+        [trace],
+        {"xaxis": axes.TIME_AXIS, "yaxis": y_axis, "meta": axes.ZOOM_SETS_PERIOD},
+        ["switch", "time", "results", "median", "unit"],
+        lambda: ((p.switch, p.time, p.results, p.median, series.unit) for p in found.passages),
+        height=max(90 + 14 * len(names), 220),
     )
 
 

@@ -40,6 +40,7 @@ class Spell:
     until: datetime | None
     colour: str
     name: str
+    level: float | None = None  # the typical result within it
 
 
 def _middle(timeline: Timeline, interval: Interval) -> str:
@@ -169,6 +170,26 @@ def fleet(timeline: Timeline, spells: Sequence[Spell], node_link: str) -> Chart:
     return _chart(traces, {"yaxis": scale.axis, "shapes": _shading(spells, timeline)}, [timeline])
 
 
+def _too_short(spells: Sequence[Spell], timeline: Timeline, scale: axes.Scale) -> Iterator[Trace]:
+    """A spell that fills less than an interval hardly moves its median, so it gets a mark."""
+    short = [
+        (one.since + (one.until - one.since) / 2, one.level)
+        for one in spells
+        if one.level and one.until and (one.until - one.since).total_seconds() < timeline.step
+    ]
+    if short:
+        yield {
+            "type": "scatter",
+            "name": "median in a short spell",
+            "x": [axes.when(time) for time, _ in short],
+            "y": scale.each(level for _, level in short),
+            "mode": "markers",
+            "marker": {"size": 8, "color": MAIN, "symbol": "square"},
+            "hovertext": [hover(scale.text(level), words.moment(time)) for time, level in short],
+            "hoverinfo": "text",
+        }
+
+
 def probe(typical: Timeline, tail: Timeline | None, spells: Sequence[Spell], link: str) -> Chart:
     """The median and the slow tail: the probe's own p99 if it has one, else that of its runs."""
     shown = [typical, tail] if tail else [typical]
@@ -180,6 +201,7 @@ def probe(typical: Timeline, tail: Timeline | None, spells: Sequence[Spell], lin
     elif typical.results > 1.5 * len(typical.intervals):
         traces.insert(0, _line(typical, slow, scale, "p99 (slowest 1%)", TAIL))
     traces += _extremes(typical, scale, link)
+    traces += _too_short(spells, typical, scale)
     shapes = _shading(spells, typical)
     return _chart(traces, {"yaxis": scale.axis | {"rangemode": "tozero"}, "shapes": shapes}, shown)
 

@@ -3,20 +3,21 @@
 import calendar
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median
 
 from nodegauge.model.catalogue import Metric, Series
 from nodegauge.model.finding import MarkedFinding
-from nodegauge.model.statistics import Comparison, Links, Timeline
+from nodegauge.model.statistics import Comparison, Links, SwitchTimeline, Timeline
 from nodegauge.model.tags import size_in_bytes
+from nodegauge.model.times import span_text
 from nodegauge.model.units import for_people
 from nodegauge_dash import blocks, controls, filters, judgements, words
-from nodegauge_dash.figures import network, timelines
+from nodegauge_dash import spells as spell_views
+from nodegauge_dash.figures import axes, network, timelines
 from nodegauge_dash.page import Block, Page
 from nodegauge_dash.visit import Visit
 
-MOST_SPELLS = 12
 NETWORK, FILE_SYSTEMS = "network", "file-systems"
 
 _TAIL = re.compile(r"^p99_?|_?p99$")
@@ -29,6 +30,11 @@ def probe_of(metric: Metric) -> str | None:
     if "storage" in metric.resources:
         return FILE_SYSTEMS
     return NETWORK if "network" in metric.resources else None
+
+
+def _subject(metric: Metric) -> str:
+    """An application that felt a spell is shown among the network's probes."""
+    return FILE_SYSTEMS if "storage" in metric.resources else NETWORK
 
 
 @dataclass(frozen=True)
@@ -44,14 +50,12 @@ class View:
 
 def _view(visit: Visit) -> View:
     machine = visit.one("machine")
-    spells = visit.items(MarkedFinding, "/findings", machine=machine, kind="contention", limit=300)
+    spells = visit.every(MarkedFinding, "/findings", machine=machine, kind="contention")
     cited = {(f.machine, e.benchmark, e.metric) for f in spells for e in f.evidence}
-    # An application that felt a spell is shown among the network's probes.
     every = [
         one
         for one in visit.items(Metric, "/benchmarks")
-        if probe_of(one)
-        or ((one.machine, one.benchmark, one.metric) in cited and one.quantity == "speed")
+        if probe_of(one) or (one.machine, one.benchmark, one.metric) in cited
     ]
 
     def merit(one: Metric) -> tuple[object, ...]:
@@ -59,8 +63,9 @@ def _view(visit: Visit) -> View:
         times = one.results / one.series / (max(one.nodes, 1) if "peer" in one.context else 1)
         return (
             filters.asked_for(visit, one),
-            probe_of(one) == (visit.one("of") or NETWORK) and (bool(visit.one("of")) or times > 10),
+            _subject(one) == (visit.one("of") or NETWORK) and (bool(visit.one("of")) or times > 10),
             (one.machine, one.benchmark, one.metric) in cited,
+            one.quantity == "speed",
             round(times).bit_length(),
             one.metric == "latency",
             one.results,
@@ -70,8 +75,8 @@ def _view(visit: Visit) -> View:
     if not candidates:
         return View(every, [], NETWORK, [], None, [], {})
     metric = max(candidates, key=merit)
-    subject = probe_of(metric) or NETWORK
-    own = [m for m in every if m.machine == metric.machine and (probe_of(m) or NETWORK) == subject]
+    subject = _subject(metric)
+    own = [m for m in every if m.machine == metric.machine and _subject(m) == subject]
     series = visit.items(Series, "/series", machine=metric.machine, benchmark=metric.benchmark)
     spells = [one for one in spells if one.machine == metric.machine]
     asked = filters.with_tags(visit, [one for one in series if filters.same_metric(one, metric)])
@@ -117,15 +122,15 @@ def _answer(visit: Visit, view: View, timeline: Timeline, spells: Sequence[Marke
             usual, "New results are being judged; spells may follow.", "info", origin
         )
     if not spells:
-        return blocks.answer(
-            f"{subject} has no spell of contention on record.", usual, "good", origin
-        )
+        when = "in this period" if view.spells else "on record"
+        return blocks.answer(f"{subject} has no spell of contention {when}.", usual, "good", origin)
     latest = spells[0]
     sentence = f"{subject} was congested {words.count(len(spells), 'time')}"
     if latest.since and latest.until:
         sentence += f", last on {judgements.period(latest)}."
     elif latest.since:
         sentence = f"{subject} has been congested since {words.moment(latest.since)}."
+    sentence += spell_views.culprit_text(spells) if latest.until else ""
     return blocks.answer(sentence, usual, "warn" if latest.until else "bad", origin)
 
 
@@ -151,7 +156,9 @@ def _timelines(visit: Visit, view: View, chosen: Series) -> dict[int, Timeline]:
         and _TAIL.sub("", one.metric) in (chosen.metric, "")
     ]
     wanted = {"series": [chosen.id, *tails[:1]], **view.period}
-    return {one.series.id: one for one in visit.items(Timeline, "/statistics/timelines", **wanted)}
+    return {
+        one.series.id: one for one in visit.items(Timeline, "/statistics/fine-timelines", **wanted)
+    }
 
 
 def draw(visit: Visit) -> list[Block]:
@@ -173,7 +180,7 @@ def draw(visit: Visit) -> list[Block]:
     if not machine:
         return [controls.bar(menu), blocks.empty(f"{visit.one('machine')} has no probe", advice)]
     chosen = view.chosen
-    subjects = {probe_of(one) or NETWORK for one in view.every if one.machine == machine}
+    subjects = {_subject(one) for one in view.every if one.machine == machine}
     options = [
         (name.replace("-", " ").capitalize(), name)
         for name in (NETWORK, FILE_SYSTEMS)
@@ -198,11 +205,14 @@ def draw(visit: Visit) -> list[Block]:
     drawn = timelines.probe(
         typical,
         next(iter(found.values()), None),
-        judgements.spells(spells),
+        spell_views.shaded(spells, typical),
         visit.to_nodes(machine),
     )
+    drawn = replace(drawn, layout=drawn.layout | {"meta": axes.ZOOM_SETS_PERIOD})
     title = f"{chosen.benchmark} {chosen.metric} over time"
-    about = f"With {words.keys(chosen.tags)}." if chosen.tags else None
+    about = f"With {words.keys(chosen.tags)}. " * bool(chosen.tags)
+    about += f"Results {filters.period_text(view.period, [chosen])}, a point for each "
+    about += f"{span_text(typical.step)}."
     hint = "Drag to zoom, double-click to return."
     return [
         bar,
@@ -270,19 +280,24 @@ def _under_load(visit: Visit, view: View, machine: str) -> Block:
     return blocks.chart(visit, "load", "Loaded over isolated", drawn, about=about, width=6)
 
 
-def _spells(visit: Visit, spells: Sequence[MarkedFinding]) -> Block:
-    rows = [
-        [
-            blocks.link(words.moment(one.since), visit.to("/findings", id=one.id, state="all")),
-            words.span((one.until - one.since).total_seconds()) if one.until else "still going",
-            words.signed(one.effect),
-        ]
-        for one in spells[:MOST_SPELLS]
-        if one.since
-    ]
-    table = blocks.table(["Began", "Lasted", "Effect"], rows, numbers=(1, 2))
-    about = f"The latest {len(rows)} of {len(spells)}" if len(rows) < len(spells) else None
-    return blocks.card("Spells", table, about=about, width=6) if rows else None
+def _by_switch(visit: Visit, view: View, chosen: Series) -> Block:
+    height = (visit.one("by") == "group") * 1
+    asked = {"series": chosen.id, "height": height, **view.period}
+    for found in visit.items(SwitchTimeline, "/statistics/switch-timelines", **asked):
+        what, shown = ("switch", "group")[found.height], len({p.switch for p in found.passages})
+        about = (
+            f"The median {chosen.metric} of the runs through each {what} in {span_text(found.step)}, "
+            f"against {for_people(found.median, chosen.unit)} in the latest "
+            f"{words.count(found.results, 'result')}. A spell is a column, a slow {what} a row."
+        )
+        about += f" The slowest {shown} of {found.switches:,}." if shown < found.switches else ""
+        options = [("Switches", "switch"), ("Groups", "group")]
+        tools = [controls.switch(visit, "by", options)] if found.heights > 1 else []
+        drawn = network.switches_over_time(found)
+        return blocks.chart(
+            visit, "switches", f"By {what} over time", drawn, about=about, tools=tools
+        )
+    return None
 
 
 def details(visit: Visit) -> list[Block]:
@@ -293,10 +308,11 @@ def details(visit: Visit) -> list[Block]:
     if (typical := found.pop(view.chosen.id, None)) is None:
         return []
     return [
+        spell_views.listed(visit, _within(view, typical)),
+        _by_switch(visit, view, view.chosen) if view.subject == NETWORK else None,
         _week(visit, next(iter(found.values()), typical)),  # contention shows first in the tail
         _links(visit, view, view.chosen),
         _under_load(visit, view, view.chosen.machine),
-        _spells(visit, _within(view, typical)),
     ]
 
 

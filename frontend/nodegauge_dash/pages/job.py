@@ -1,28 +1,40 @@
 """My job: why was it slow?"""
 
+import shlex
+from collections.abc import Sequence
+
+from dash import html
+
 from nodegauge.client import ApiError
 from nodegauge.model import hostlist
-from nodegauge.model.catalogue import Metric, Run, Series
-from nodegauge.model.explanation import Explanation, Resource, Slowest
+from nodegauge.model.batch_job import BatchJob
+from nodegauge.model.catalogue import Machine, Metric, Run, Series
+from nodegauge.model.explanation import Explanation, Slowest, Topic
 from nodegauge.model.statistics import History, Timeline
-from nodegauge.model.units import for_people
-from nodegauge_dash import blocks, controls, filters, judgements, words
+from nodegauge_dash import blocks, controls, filters, job_tables, judgements, words
 from nodegauge_dash.failures import reason
 from nodegauge_dash.figures import timelines
 from nodegauge_dash.figures.chart import MAIN
 from nodegauge_dash.page import Block, Page
 from nodegauge_dash.visit import Visit
 
-
-def _resource(name: str, resource: Resource) -> tuple[str, str, str]:
-    basis = words.count(resource.results, "probe result")
-    if resource.effect is not None:
-        return name, "Congested", f"{words.signed(resource.effect)} in {basis}"
-    return (
-        (name, "Normal", f"in {basis}")
-        if resource.results
-        else (name, "Unknown", "no probe ran then")
-    )
+_HEADINGS: dict[Topic, str] = {
+    "speed": "How slow",
+    "nodes": "Its nodes",
+    "network": "Network",
+    "file_system": "File system",
+    "neighbours": "Who ran beside it",
+    "advice": "What to do",
+}
+_TONES: dict[str, blocks.Tone] = {
+    "bad": "bad",
+    "good": "good",
+    "unknown": "plain",
+    "neutral": "info",
+}
+_SWITCH_TONES: dict[str, blocks.Tone] = {"slow": "bad", "normal": "good", "unknown": "plain"}
+_SACCT = "TZ=UTC sacct -X -n -P -o JobID,NodeList,Start,End -j JOBID"
+MOST_ROWS = 20
 
 
 def _slowest_chart(visit: Visit, found: Explanation, slowest: Slowest) -> Block:
@@ -47,91 +59,162 @@ def _slowest_chart(visit: Visit, found: Explanation, slowest: Slowest) -> Block:
     return None
 
 
-def _explained(visit: Visit, found: Explanation, origin: str | None) -> list[Block]:
-    slowest = found.slowest
-    worst = ("Slowest node", "Unknown", "none of its nodes was measured")
-    if slowest:
-        values = [for_people(value, slowest.unit) for value in (slowest.value, slowest.fleet)]
-        worst = (
-            "Slowest node",
-            slowest.node,
-            f"{words.signed(slowest.effect)} in {slowest.metric}: {values[0]} against {values[1]}",
+def _headline(found: Explanation) -> tuple[str, blocks.Tone]:
+    """It is green only if nothing that could have slowed the job is unknown."""
+    states = {one.topic: one.state for one in found.answers}
+    who, usual = f"Job {found.job}" if found.job else "This job", found.against_usual
+    grounds: dict[Topic, str] = {
+        "nodes": "its nodes",
+        "network": "the network",
+        "file_system": "a file system",
+    }
+    bad, unknown = (
+        words.listing([name for topic, name in grounds.items() if states[topic] == state])
+        for state in ("bad", "unknown")
+    )
+    if usual and states["speed"] == "bad":
+        who += f" was {words.percent(usual.effect)} slower than usual, and"
+    elif usual:
+        who += " was no slower than usual, " + ("but" if bad else "and")
+    if bad:
+        return f"{who} had trouble with {bad}.", "bad"
+    if unknown:
+        return f"{who} met no trouble that we know of. Too little is known of {unknown}.", "plain"
+    return f"{who} met no trouble on the machine.", "info" if states["speed"] == "bad" else "good"
+
+
+def _answers(found: Explanation) -> Block:
+    more: dict[Topic, Block] = {}
+    if found.switches:
+        shown = found.switches[:MOST_ROWS]
+        badges = [blocks.badge(f"{s.name}: {s.state}", _SWITCH_TONES[s.state]) for s in shown]
+        rest = len(found.switches) - len(shown)
+        more["network"] = blocks.row(*badges, blocks.muted(f"and {rest:,} more") if rest else None)
+    if found.exclude:
+        more["advice"] = blocks.copyable(f"--exclude={shlex.quote(found.exclude)}", "the flag")
+    entries = [
+        html.Li(
+            [
+                blocks.icon(_TONES[one.state]),
+                html.H3(_HEADINGS[one.topic]),
+                html.Div([html.P(one.text), more.get(one.topic)]),
+            ],
+            className=f"tone-{_TONES[one.state]}",
         )
-    congested = "congested" in (found.network.state, found.file_system.state)
-    tone: blocks.Tone = "bad" if found.findings or congested else "info"
+        for one in found.answers
+    ]
+    return html.Section(html.Ol(entries, className="answers"), className="card span-12")
+
+
+def _not_good(visit: Visit, found: Explanation) -> Block:
+    rows = [
+        [
+            blocks.node_link(visit, found.machine, one.nodes),
+            blocks.badge(one.verdict, judgements.VERDICT_TONES[one.verdict]),
+            one.reason,
+        ]
+        for one in found.not_good[:MOST_ROWS]
+    ]
+    about = (
+        f"The first {MOST_ROWS} of {len(found.not_good):,}" if found.not_good[MOST_ROWS:] else None
+    )
+    table = blocks.table(["Nodes", "Verdict", "Why"], rows)
+    return blocks.card("Nodes that were not good", table, about=about) if rows else None
+
+
+def _neighbours(visit: Visit, found: Explanation) -> Block:
+    if not (beside := found.neighbours):
+        return None
+    more: dict[str, Sequence[Block]] = {
+        "Shares": [f"a {n.shares}" if n.shares else "" for n in beside]
+    }
+    if any(one.fit is not None for one in beside):
+        more["Fit with the congestion"] = [
+            [f"{one.fit:.0%} ", blocks.badge("accounts for it", "bad") if one.named else None]
+            if one.fit is not None
+            else ""
+            for one in beside
+        ]
+    about = f"{len(beside):,} of {found.neighbour_count:,}, the likeliest to matter first."
+    table = job_tables.listed([one.job for one in beside], visit, found.machine, more)
+    return blocks.card("Jobs beside it", table, about=about)
+
+
+def _explained(visit: Visit, found: Explanation, origin: str | None) -> list[Block]:
     when = " to ".join(dict.fromkeys(words.moment(t) for t in (found.since, found.until) if t))
     nodes = words.shortened(hostlist.compress(found.nodes), 200)
-    chart = _slowest_chart(visit, found, slowest) if slowest else None
+    who = [found.record.name, found.record.user] if found.record else []
+    detail = " · ".join(filter(None, [*who, f"{found.machine}: {nodes}", when]))
+    chart = _slowest_chart(visit, found, found.slowest) if found.slowest else None
+    sentence, tone = _headline(found)
+    touching = judgements.listed(visit, found.findings[:MOST_ROWS])
     return [
-        blocks.answer(found.summary, f"{nodes}, {when}", tone, blocks.origin_badge(origin)),
-        blocks.stats(
-            ("Nodes", f"{len(found.nodes):,}", f"{len(found.unmeasured):,} without a result"),
-            worst,
-            _resource("Network", found.network),
-            _resource("File system", found.file_system),
-        ),
+        blocks.answer(sentence, detail, tone, blocks.origin_badge(origin)),
+        _answers(found),
+        _not_good(visit, found),
+        _neighbours(visit, found),
         chart,
         blocks.card(
             "Findings that touched it",
-            judgements.listed(visit, found.findings[:20])
-            if found.findings
-            else blocks.note("None."),
+            touching if found.findings else blocks.note("None."),
             width=5 if chart else 12,
         ),
     ]
 
 
+def _example(visit: Visit, machines: Sequence[Machine]) -> tuple[str, str] | None:
+    """A machine, and one of its latest jobs: best one that is on record and sent a result."""
+    name = visit.one("machine")
+    recorded = visit.items(BatchJob, "/jobs", machine=name, limit=50)
+    with_jobs = {one.machine for one in visit.items(Metric, "/benchmarks") if "job" in one.context}
+    name = name or next((one.name for one in machines if one.name in with_jobs), None)
+    ids = {one.id for one in recorded if one.machine == name}
+    runs = visit.items(Run, "/runs", machine=name, limit=50) if name else []
+    runs = [run for run in runs if run.node and "job" in run.context]
+    runs.sort(key=lambda run: (run.context["job"] not in ids, not hostlist.is_many(run.node or "")))
+    if runs:
+        return runs[0].machine, runs[0].context["job"]
+    return next(((one.machine or "", one.id) for one in recorded), None)
+
+
 def draw(visit: Visit) -> list[Block]:
-    machines = filters.machines(visit)
-    if not machines:
+    machines, name = filters.machines(visit), visit.one("machine")
+    asked = {key: visit.one(key) for key in ("job", "node", "since", "until")}
+    example = None if asked["job"] or asked["node"] else _example(visit, machines)
+    if example:
+        name, asked["job"] = example
+    if not (machines or asked["job"] or asked["node"]):
         return [filters.nothing_yet(visit)]
-    asked = {name: visit.one(name) for name in ("job", "node", "since", "until")}
-    name, example = visit.one("machine"), None
-    if asked["job"] and not name:
-        name = next(
-            (run.machine for run in visit.items(Run, "/runs", job=asked["job"], limit=1)), None
-        )
-    if not name:
-        metrics = visit.items(Metric, "/benchmarks")
-        with_jobs = {one.machine for one in metrics if "job" in one.context}
-        name = next((one.name for one in machines if one.name in with_jobs), None)
-    machine = next((one for one in machines if one.name == name), machines[0])
-    if not asked["job"] and not asked["node"]:
-        runs = visit.items(Run, "/runs", machine=machine.name, limit=50)
-        jobs = [run for run in runs if run.node and "job" in run.context]
-        jobs.sort(key=lambda run: not hostlist.is_many(run.node or ""))
-        asked["job"] = example = jobs[0].context["job"] if jobs else None
-    blank = visit.to("/job", machine=machine.name)
+    blank = visit.to("/job", machine=visit.one("machine"))
     bar = controls.bar(
-        filters.machine_menu(visit, machines, machine.name, drops=("job", "node")),
+        filters.machine_menu(visit, machines, visit.one("machine"), every=True, drops=()),
         controls.search(
             blank,
-            controls.field("Job id", "job", asked["job"], "81273", 110),
+            controls.field("Job id, or its line of sacct", "job", asked["job"], "81273", 190),
             controls.submit("Explain job", primary=True),
         ),
         controls.search(
             blank,
-            controls.field("Or its nodes", "node", asked["node"], "nid[001-064]", 150),
+            controls.field("Or its nodes", "node", asked["node"], "nid[001-064]", 130),
             controls.field("From (UTC)", "since", asked["since"], "2026-03-01 04:00", 130),
             controls.field("To (UTC)", "until", asked["until"], "2026-03-01 09:30", 130),
             controls.submit("Explain nodes"),
         ),
     )
-    advice = "Slurm gives any job's nodes and times:"
-    sacct = blocks.copyable("TZ=UTC sacct -X -n -P -o NodeList,Start,End -j JOBID", "the command")
+    sacct = blocks.copyable(_SACCT, "the command")
     if not asked["job"] and not asked["node"]:
+        advice = "For a job that is not on record, paste the line that this prints:"
         return [bar, blocks.empty("Paste a job id, or a hostlist and a time", advice, sacct)]
     try:
-        found = visit.fetch(Explanation, "/explanation", machine=machine.name, **asked)
+        found = visit.fetch(Explanation, "/explanation", machine=name, **asked)
     except ApiError as error:
         if error.status not in (404, 422):
             raise
-        return [
-            bar,
-            blocks.empty("This job cannot be explained", f"{reason(error)} {advice}", sacct),
-        ]
-    hint = blocks.note(f"As an example, this is job {example}, one of the latest to send results.")
-    return [bar, hint if example else None, *_explained(visit, found, machine.origin)]
+        return [bar, blocks.empty("This job cannot be explained", reason(error), sacct)]
+    origin = next((one.origin for one in machines if one.name == found.machine), None)
+    origin = origin or (found.record and found.record.origin)
+    hint = blocks.note(f"As an example, this is job {found.job}, one of the latest.")
+    return [bar, hint if example else None, *_explained(visit, found, origin)]
 
 
 PAGE = Page("/job", "My job", "Why was it slow?", "Health", 35, "job", draw)
