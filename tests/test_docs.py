@@ -58,7 +58,7 @@ def test_the_other_pages_run_as_written(service, tmp_path):
     variables = {"NODEGAUGE_SERVER": service.url, "NODEGAUGE_TOKEN": service.token}
     variables["NODEGAUGE_DATABASE_URL"] = service.database_url
     printed = ""
-    for page in ("collecting", "formats", "findings", "dashboard", "campaigns"):
+    for page in ("collecting", "formats", "findings", "dashboard", "campaigns", "jobs"):
         for step in blocks(ROOT / f"docs/{page}.md"):
             script = re.sub("|".join(map(re.escape, changes)), lambda old: changes[old[0]], step)
             printed += run(script, tmp_path, **variables)

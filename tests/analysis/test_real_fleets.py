@@ -164,3 +164,9 @@ def test_replayed_dahu_drains_its_worst_node_and_none_of_its_one_run_faults():
 def test_dahus_lasting_faults_are_watched_within_days(name, day, faulty):
     (analysis,) = analyze(table(name).filter(pl.col("time") < datetime(*day, tzinfo=UTC)))
     assert [one.node for one in analysis.verdicts if one.verdict != "good"] == faulty
+
+
+def test_coris_file_system_has_spells_on_the_first_of_a_month():
+    spells = [one for one in of_kind(io_findings(), "contention") if one.machine == "cori"]
+    firsts = [one for one in spells if one.since.day == 1]
+    assert len(firsts) >= 5 and {one.recurs for one in firsts} == {"on the 1st of a month"}

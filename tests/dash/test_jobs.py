@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from tests.dash.browser import Tab
 from tests.dash.callbacks import Viewer, figures, of_class, texts
-from tests.dash.sites import _result, _table
+from tests.dash.sites import _result, as_table
 from tests.dash.test_pages import answer, drawn
 
 CLUSTER = "machine=simulated-cluster"
@@ -84,7 +84,7 @@ def test_a_short_spell_of_many_probing_nodes_shows_and_another_probes_is_labelle
         )
         for hour in range(700)
     ]
-    upload = site.client.upload(_table(rows))
+    upload = site.client.upload(as_table(rows))
     site.settle()
     page = drawn(admin, "/contention?machine=hourly&benchmark=canary")
     site.client.delete(f"/api/v1/uploads/{upload['id']}")

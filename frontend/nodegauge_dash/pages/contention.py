@@ -286,9 +286,9 @@ def _by_switch(visit: Visit, view: View, chosen: Series) -> Block:
     for found in visit.items(SwitchTimeline, "/statistics/switch-timelines", **asked):
         what, shown = ("switch", "group")[found.height], len({p.switch for p in found.passages})
         about = (
-            f"The median {chosen.metric} of the runs through each {what} in {span_text(found.step)}, "
-            f"against {for_people(found.median, chosen.unit)} in the latest "
-            f"{words.count(found.results, 'result')}. A spell is a column, a slow {what} a row."
+            f"The median {chosen.metric} of the runs through each {what} in each "
+            f"{span_text(found.step)}, against {for_people(found.median, chosen.unit)} in the "
+            f"latest {words.count(found.results, 'result')}. A spell is a column, a fault a row."
         )
         about += f" The slowest {shown} of {found.switches:,}." if shown < found.switches else ""
         options = [("Switches", "switch"), ("Groups", "group")]
