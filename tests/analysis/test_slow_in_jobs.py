@@ -201,3 +201,9 @@ def test_a_cause_that_both_halves_share_or_that_the_canary_misses_is_laid_on_nob
 def test_among_jobs_on_neighbouring_nodes_only_what_was_planted_is_named(planted):
     outcomes = [jobs.member(seed, planted) for seed in range(2)]
     assert [(one.named, one.innocent) for one in outcomes] == [(bool(planted), False)] * 2
+
+
+@pytest.mark.parametrize("context", [{}, {"split": "true"}])
+def test_equal_values_and_splits_alone_say_nothing(context):
+    rows = [run(range(hour % 5, hour % 5 + 2), hour, 1, **context) for hour in range(30)]
+    assert analyzed(rows).findings == []

@@ -160,3 +160,13 @@ def test_a_run_that_reported_its_time_is_held_against_earlier_runs_of_its_size(a
     said = ask(api, "12")["answers"][0]["text"]
     assert said.startswith("Its lammps runtime was 129 s against the usual 100 s of 6 earlier runs")
     assert said.endswith("29% longer.")
+
+
+def test_while_the_whole_machine_is_slow_no_node_is_excluded(api):
+    made = fleet(size=12)
+    made.change(-0.2, 15)
+    made.measure([TRIAD])
+    api.upload(made.machine.csv())
+    answer = ask(api, node="n[0001-0002]", since=at(20))
+    assert (states(answer)["nodes"], answer["exclude"]) == ("bad", None)
+    assert "Tell the administrators" in answer["summary"]

@@ -19,6 +19,7 @@ from nodegauge.store.hindsight import JobRun
 LONGEST_JOB = timedelta(days=14)
 # A result, or a line that was pasted in another zone, may be dated this far outside its job.
 CLOCK_SLACK = timedelta(days=1)
+MOST_WORDS = 20  # of a pasted line, that are looked up as nodes
 SACCT = "sacct -X -n -P -o JobID,NodeList,Start,End -j JOB"
 
 
@@ -74,7 +75,7 @@ def _from_line(db: Connection, asked: Asked, pasted: Pasted, now: datetime) -> A
     lists = [word for word in pasted.words if hostlist.is_many(word)]
     known = (
         word
-        for word in dict.fromkeys([*lists, *pasted.words[::-1][:20]])
+        for word in dict.fromkeys([*lists[:MOST_WORDS], *pasted.words[::-1][:MOST_WORDS]])
         for found in [_machines_with(db, hostlist.nodes_in(word))]
         if found and asked.machine in (None, *found)
     )

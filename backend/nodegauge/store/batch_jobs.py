@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 import polars as pl
-from sqlalchemy import Connection, any_, delete, func, insert, select, text, update
+from sqlalchemy import Connection, any_, delete, func, insert, literal, select, text, update
+from sqlalchemy.dialects.postgresql import JSONB
 
 from nodegauge.model import hostlist
 from nodegauge.model.batch_job import JOBS_SCHEMA, LONGEST_SILENCE, believed_until, each_once
@@ -163,6 +164,10 @@ def forget(connection: Connection, machine_id: int, before: datetime, limit: int
     )
     connection.execute(delete(upload_parts).where(upload_parts.c.upload_id.in_(files)))
     if gone:
+        # The judge renews the suspects of findings that stand, but never looks at withdrawn ones.
+        kept = update(findings).filter_by(machine_id=machine_id, kind="contention", withdrawn=True)
+        nameless = literal({"suspects": [], "causes": []}, JSONB)
+        connection.execute(kept.values(finding=findings.c.finding.concat(nameless)))
         _announce(connection, machine_id, EARLIEST, before)
     return len(gone)
 

@@ -121,7 +121,7 @@ def _advice(
     if exclude:
         flag = f"--exclude={exclude}" if len(exclude) <= _LONGEST_EXCLUDE else "the --exclude below"
         said.append(f"Submit it again with {flag} to keep off what is still slow.")
-    elif any(one.verdict != "unknown" for one in not_good):
+    elif any(one.until and one.summary == of.reason for one in findings for of in not_good):
         said.append("What was wrong with its nodes has ended, so run it again.")
     if spells := [one for one in findings if one.kind == "contention"]:
         over = all(one.until for one in spells)

@@ -1,7 +1,7 @@
 """Which of a job's nodes were not `good` at some time during it."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal
@@ -45,13 +45,14 @@ class Past:
     """What is on record of a job's nodes. `verdicts` are as last judged, and have not expired.
 
     `later` are the findings that began after the job, and `next_test` the first result after it of
-    each node that they name.
+    each node that they name. `of_machine` are the summaries of the findings that name no node.
     """
 
     measured: Sequence[Measured]
     verdicts: Mapping[str, Verdict]
     later: Sequence[Finding]
     next_test: Mapping[str, datetime]
+    of_machine: Collection[str]
 
 
 def not_good(job: Job, touching: Sequence[Finding], past: Past) -> list[NotGood]:
@@ -76,7 +77,8 @@ def not_good(job: Job, touching: Sequence[Finding], past: Past) -> list[NotGood]
             tested_at[node] = max(time, tested_at.get(node, time))
     for node in set(job.nodes) - standing.keys():
         if found := _by_verdict(job, past.verdicts.get(node), tested_at.get(node)):
-            standing[node] = found
+            # No other node would do better while the whole machine is slow.
+            standing[node] = found[0], found[1], found[2] and found[1] not in past.of_machine
     groups = defaultdict(list)
     for node in job.nodes:
         if node in standing:
@@ -133,6 +135,8 @@ def short(listed: str) -> str:
 
 
 def answer(job: Job, found: Sequence[NotGood], slowest: Slowest | None, is_unusual: bool) -> Answer:
+    if not job.nodes:
+        return Answer("nodes", "unknown", "Its results do not say which nodes it ran on.")
     at_fault = [one for one in found if one.verdict != "unknown"]
     faulty, unknown = (
         [

@@ -59,6 +59,7 @@ def _past(
         verdicts.stored(db, machine_id, job.machine, job.nodes),
         later,
         hindsight.next_tests(db, machine_id, sorted(named), showing, job.until),
+        {one.summary for one in held if one.kind == "change" and not one.nodes},
     )
 
 
