@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from dash import html
+
 from nodegauge.model.batch_job import BatchJob
 from nodegauge_dash import blocks, words
 from nodegauge_dash.page import Block
@@ -37,4 +39,6 @@ def listed(
         for job in jobs
     ]
     columns |= more or {}
-    return blocks.table(list(columns), list(zip(*columns.values(), strict=True)))
+    rows = zip(*columns.values(), strict=True)
+    whole = [[html.Span(cell, className="whole") for cell in row] for row in rows]
+    return blocks.table(list(columns), whole)

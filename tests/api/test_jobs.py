@@ -116,3 +116,12 @@ def test_a_job_that_leaves_the_queue_unseen_ends_when_it_was_last_seen(api):
     assert datetime.now(UTC) - datetime.fromisoformat(found["end"]) < timedelta(minutes=30)
     report(api, job | {"end": job["start"] + 60, "state": "FAILED"})
     assert [one["state"] for one in api.items("jobs")] == ["FAILED"]
+
+
+def test_a_task_that_is_also_listed_by_its_plain_number_is_one_job(api):
+    plain = {"id": "3", "start": int(time.time()) - 60, "nodes": "n1", "state": "RUNNING"}
+    for jobs in ([plain], [plain | {"id": "2_4", "alias": "3"}], [plain | {"state": "COMPLETING"}]):
+        report(api, *jobs)
+    assert [(job["id"], job["alias"], job["end"]) for job in api.items("jobs")] == [
+        ("2_4", "3", None)
+    ]

@@ -90,6 +90,13 @@ def test_the_hour_that_comes_twice_is_told_by_the_order_and_by_elapsed():
     }
 
 
+@pytest.mark.parametrize(("text", "old"), [(SACCT, "milc"), (JOBCOMP, "my run")])
+def test_a_line_break_in_a_name_makes_no_other_job(text, old):
+    jobs, parsed = read(text.replace(old, "a|b\n9|9|x|main|RUNNING|1|2|n1|c"), time_zone="UTC")
+    assert [job.id for job in jobs] == [job.id for job in read(text)[0]]
+    assert jobs[0].name.startswith("a|b 9|9") and not any("line" in w for w in parsed.warnings)
+
+
 def test_the_completion_log_names_tasks_as_sacct_does():
     [job], parsed = read(JOBCOMP + JOBCOMP[:90])
     assert (parsed.format, job.machine, job.id, job.alias) == ("jobcomp", "theta", "102_3", "105")

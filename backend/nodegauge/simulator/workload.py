@@ -13,7 +13,7 @@ from nodegauge.simulator.machine import Machine, Noise
 from nodegauge.simulator.network import Probe
 
 HOUR = 1 / 24
-_FIRST_ID = 100_000
+_FIRST_ID = 4_100_000  # above those that fleets and probes give their results
 _SCALING = 0.04  # what each doubling of a job costs
 
 

@@ -44,6 +44,19 @@ _MERGE = f"""INSERT INTO batch_jobs AS old ({_LISTED}, machine_id, sources, kind
         sources = array_remove(old.sources, new.sources[1]) || new.sources
     """.replace("new.", "excluded.")
 
+# A task of an array is also listed under its plain number: by files without JobID, and by sacct in
+# the moment of its start. Both are one run, which takes the id that its user knows.
+_SAME_RUN = "old.machine_id = %(machine)s AND old.start = new.start"
+_UNDER_ONE_ID = (
+    """DELETE FROM arriving_jobs plain USING arriving_jobs new
+    WHERE plain.id = new.alias AND plain.start = new.start AND plain.id <> new.id""",
+    f"""UPDATE arriving_jobs new SET id = old.id FROM batch_jobs old
+    WHERE {_SAME_RUN} AND old.alias = new.id AND NOT EXISTS (
+        SELECT FROM arriving_jobs WHERE id = old.id AND start = old.start)""",
+    f"""DELETE FROM batch_jobs old USING arriving_jobs new
+    WHERE {_SAME_RUN} AND old.id = new.alias AND old.id <> new.id""",
+)
+
 
 def _lock(connection: Connection) -> None:
     """Two imports of overlapping files would take the same rows in different orders."""
@@ -59,6 +72,9 @@ def _merge(connection: Connection, machine_id: int, jobs: pl.DataFrame, source: 
     with db.cursor().copy(f"COPY arriving_jobs ({_LISTED}) FROM STDIN".encode()) as copy:
         for row in jobs.select(*_OWN, "until").iter_rows():
             copy.write_row((*row, hostlist.nodes_in(row[nodes])))
+    db.execute("ANALYZE arriving_jobs (id, alias, start)")
+    for statement in _UNDER_ONE_ID:
+        db.execute(statement.encode(), {"machine": machine_id})
     db.execute(_MERGE.encode(), (machine_id, source))
     db.execute("DROP TABLE arriving_jobs")
 
@@ -102,7 +118,7 @@ def report(
     """
     connection.execute(select(func.pg_advisory_xact_lock(func.hashtext("jobs"), machine_id)))
     job = batch_jobs.c
-    running = select(job.id, job.start, job.state, job.until).where(
+    running = select(job.id, job.alias, job.start, job.state, job.until).where(
         job.machine_id == machine_id,
         text(IS_LONG),
         job.end.is_(None),
@@ -124,7 +140,10 @@ def report(
         last = connection.scalar(
             select(settings_table.c.reported_at).filter_by(machine_id=machine_id)
         )
-        for id_, start in known:
+        seen = set(jobs["id", "start"].rows())
+        for (id_, start), old in known.items():
+            if (old.alias, start) in seen:
+                continue
             end = max(start, last or start)
             gone = update(batch_jobs).filter_by(machine_id=machine_id, start=start, id=id_)
             connection.execute(gone.values(end=end, until=end, state="UNKNOWN"))

@@ -9,6 +9,7 @@ from nodegauge.client import ApiError
 from nodegauge.model import hostlist
 from nodegauge.model.batch_job import BatchJob
 from nodegauge.model.catalogue import Machine, Metric, Run, Series
+from nodegauge.model.errors import quoted
 from nodegauge.model.explanation import Explanation, Slowest, Topic
 from nodegauge.model.statistics import History, Timeline
 from nodegauge_dash import blocks, controls, filters, job_tables, judgements, words
@@ -66,7 +67,7 @@ def _headline(found: Explanation) -> tuple[str, blocks.Tone]:
     grounds: dict[Topic, str] = {
         "nodes": "its nodes",
         "network": "the network",
-        "file_system": "a file system",
+        "file_system": "the file system",
     }
     bad, unknown = (
         words.listing([name for topic, name in grounds.items() if states[topic] == state])
@@ -163,18 +164,17 @@ def _explained(visit: Visit, found: Explanation, origin: str | None) -> list[Blo
 
 
 def _example(visit: Visit, machines: Sequence[Machine]) -> tuple[str, str] | None:
-    """A machine, and one of its latest jobs: best one that is on record and sent a result."""
+    """A machine and one of its latest jobs: one on record that has ended, or that sent results."""
     name = visit.one("machine")
-    recorded = visit.items(BatchJob, "/jobs", machine=name, limit=50)
+    for job in visit.items(BatchJob, "/jobs", machine=name, limit=50):
+        if job.end and job.machine:
+            return job.machine, job.id
     with_jobs = {one.machine for one in visit.items(Metric, "/benchmarks") if "job" in one.context}
     name = name or next((one.name for one in machines if one.name in with_jobs), None)
-    ids = {one.id for one in recorded if one.machine == name}
     runs = visit.items(Run, "/runs", machine=name, limit=50) if name else []
     runs = [run for run in runs if run.node and "job" in run.context]
-    runs.sort(key=lambda run: (run.context["job"] not in ids, not hostlist.is_many(run.node or "")))
-    if runs:
-        return runs[0].machine, runs[0].context["job"]
-    return next(((one.machine or "", one.id) for one in recorded), None)
+    runs.sort(key=lambda run: not hostlist.is_many(run.node or ""))
+    return next(((run.machine, run.context["job"]) for run in runs), None)
 
 
 def draw(visit: Visit) -> list[Block]:
@@ -210,7 +210,9 @@ def draw(visit: Visit) -> list[Block]:
     except ApiError as error:
         if error.status not in (404, 422):
             raise
-        return [bar, blocks.empty("This job cannot be explained", reason(error), sacct)]
+        named = [one.name for one in machines if not name and quoted(one.name) in reason(error)]
+        links = [blocks.link(f"It ran on {one}", visit.here(machine=one)) for one in named]
+        return [bar, blocks.empty("This job cannot be explained", reason(error), *links or [sacct])]
     origin = next((one.origin for one in machines if one.name == found.machine), None)
     origin = origin or (found.record and found.record.origin)
     hint = blocks.note(f"As an example, this is job {found.job}, one of the latest.")

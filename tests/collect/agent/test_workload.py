@@ -78,7 +78,8 @@ def test_a_job_that_never_heard_of_us_is_recorded_and_explained(any_bed, new_age
         files.append((listed.encode(), "America/Denver"))
     for content, zone in files:
         assert api.upload(content, machine="m", tag=f"time_zone={zone}")["jobs"] >= 1
-    assert [job["start"] for job in api.items("jobs")] == [job["start"] for job in before.values()]
+    runs = [(job["id"], job["start"]) for job in api.items("jobs")]
+    assert runs == [(job["id"], job["start"]) for job in before.values()]
 
 
 def time_zone_of_this_host():

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
 
@@ -19,6 +19,7 @@ JOB_ID = re.compile(r"(\d{1,20}(?:[_+]\d{1,10})?)(\.[\w.+-]{1,40})?")
 _WAITING_TASKS = re.compile(r"\d+_\[.*")
 _CLOCK = re.compile(r"(\d{4})[-/](\d\d?)[-/](\d\d?)[T ](\d\d?):(\d\d)(?::(\d\d))?")
 _ELAPSED = re.compile(r"(?:(\d{1,4})-)?(?:(\d{1,4}):)?(\d\d):(\d\d)(?:\.\d+)?")
+_MOST_LINES = 8  # of one job
 _JOBS_PER_PART = 25_000
 _PLAIN_TIMES = "print times as 2026-03-01T04:00:00, which SLURM_TIME_FORMAT=standard does"
 
@@ -40,9 +41,25 @@ class Entry:
     elapsed: str = ""
 
 
-def numbered_lines(content: Content) -> Iterator[tuple[int, str]]:
+def _numbered_lines(content: Content) -> Iterator[tuple[int, str]]:
     lines = (line for block in content.blocks() for line in block.removesuffix("\n").split("\n"))
     return ((at, text) for at, line in enumerate(lines, start=1) if (text := line.strip(" \x1a")))
+
+
+def joined_lines(
+    content: Content, goes_on: Callable[[str, str], bool]
+) -> Iterator[tuple[int, str]]:
+    """With the lines joined again that a line break in a job's name has parted."""
+    first, text, parts = 0, "", 0
+    for number, line in _numbered_lines(content):
+        if 0 < parts < _MOST_LINES and goes_on(text, line):
+            text, parts = f"{text} {line}", parts + 1
+            continue
+        if parts:
+            yield first, text
+        first, text, parts = number, line, 1
+    if parts:
+        yield first, text
 
 
 def instants(text: str, zone: tzinfo) -> list[datetime]:

@@ -3,7 +3,7 @@
 import re
 
 from nodegauge.formats.content import Content
-from nodegauge.formats.jobs.entries import Entry, Listing, numbered_lines
+from nodegauge.formats.jobs.entries import Entry, Listing, joined_lines
 from nodegauge.formats.reading import Reading
 
 _START = re.compile(r"JobId=(\d+) UserId=([^\s(]*)\S* GroupId=")
@@ -23,9 +23,13 @@ def looks_like(content: Content) -> bool:
     return any(_START.match(line.strip()) for line in content.opening.splitlines()[:20])
 
 
+def _goes_on(line: str, following: str) -> bool:
+    return bool(_START.match(line)) and " NodeCnt=" not in line and not _START.match(following)
+
+
 def read(content: Content, reading: Reading) -> None:
     listing = Listing("jobcomp", reading)
-    for number, line in numbered_lines(content):
+    for number, line in joined_lines(content, _goes_on):
         start = _START.match(line)
         at = line.find(" Name=")
         if not start or at < 0 or not (rest := _REST.match(line, at)):

@@ -5,9 +5,10 @@ import io
 import itertools
 import re
 from dataclasses import dataclass
+from functools import partial
 
 from nodegauge.formats.content import Content
-from nodegauge.formats.jobs.entries import Entry, Listing, numbered_lines
+from nodegauge.formats.jobs.entries import JOB_ID, Entry, Listing, joined_lines
 from nodegauge.formats.reading import Reading
 from nodegauge.formats.tables.header import ROWS_ABOVE_HEADER
 from nodegauge.formats.tables.headings import heading
@@ -91,6 +92,16 @@ def _fitted(cells: list[str], header: _Header) -> list[str]:
     return cells
 
 
+def _goes_on(header: _Header, line: str, following: str) -> bool:
+    """A line that ends within a free text goes on, unless a whole one follows it."""
+    whole, separator = len(header.columns) - 1, header.separator
+    if (count := line.count(separator)) >= whole or following.count(separator) == whole:
+        return False
+    in_text = not set(header.columns[: count + 1]).isdisjoint(_FREE_TEXT)
+    cells, at = line.split(separator), header.columns.index("jobid")
+    return in_text and (at > count or bool(JOB_ID.fullmatch(cells[at])))
+
+
 def read(content: Content, reading: Reading) -> None:
     if not (header := _header(content)):
         raise Refused(f"the file has no header with JobID; make it with {COMMAND}")
@@ -102,7 +113,7 @@ def read(content: Content, reading: Reading) -> None:
         )
     places = {_FIELDS[name]: at for at, name in enumerate(header.columns) if name in _FIELDS}
     listing, width = Listing("sacct", reading), len(header.columns)
-    for number, line in numbered_lines(content):
+    for number, line in joined_lines(content, partial(_goes_on, header)):
         if number <= header.line or not line.strip(header.separator):
             continue
         cells = _fitted(_cells(line, header.separator), header)
