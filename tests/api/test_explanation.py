@@ -170,3 +170,9 @@ def test_while_the_whole_machine_is_slow_no_node_is_excluded(api):
     answer = ask(api, node="n[0001-0002]", since=at(20))
     assert (states(answer)["nodes"], answer["exclude"]) == ("bad", None)
     assert "Tell the administrators" in answer["summary"]
+
+
+@pytest.mark.parametrize("job", ["81273.server", "night run 3"])
+def test_any_id_that_a_result_gives_is_found(api, job):
+    api.upload(f"node,time,benchmark,metric,value,unit,job\nn1,{at(1)},hpl,time,5,s,{job}")
+    assert (ask(api, job)["job"], ask(api, job)["nodes"]) == (job, ["n1"])

@@ -38,9 +38,16 @@ class Asked:
 
 def completed(db: Connection, asked: Asked, now: datetime) -> Asked:
     """With its machine, nodes and times. What was given outranks what is on record."""
-    pasted = read_pasted(asked.id or "")
-    match = JOB_ID.fullmatch(pasted.id or "")
-    asked = replace(asked, id=match[1] if match else pasted.id)
+    text = (asked.id or "").strip()
+    pasted = read_pasted(text)
+    # 81273.0 is a step, but 81273.server is an id, and so is whatever a result gives as its job.
+    if text and (
+        hindsight.job_runs(db, asked.machine, [text]) or job_search.with_id(db, asked.machine, text)
+    ):
+        pasted = Pasted(text, [], [])
+    elif step := JOB_ID.fullmatch(pasted.id or ""):
+        pasted = replace(pasted, id=step[1])
+    asked = replace(asked, id=pasted.id)
     if pasted.clocks and pasted.words:
         asked = _from_line(db, asked, pasted, now)
     if asked.id:

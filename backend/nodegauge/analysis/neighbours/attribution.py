@@ -129,8 +129,8 @@ def _told(finding: Finding, one: Attribution) -> Finding:
     elif one.suspects:
         rest = advice.partition(". ")[2]
         advice = (
-            f"Of the {counted(one.jobs_during, 'job')} that ran, {one.suspects[0].job.id} fits it "
-            f"best, but that may be chance. {rest}"
+            f"Of the {counted(one.jobs_during, 'job')} that ran, the job {one.suspects[0].job.id} "
+            f"fits it best, but that may be chance. {rest}"
         )
     return replace(
         finding,
