@@ -214,7 +214,7 @@ def draw(visit: Visit) -> list[Block]:
         links = [blocks.link(f"It ran on {one}", visit.here(machine=one)) for one in named]
         return [bar, blocks.empty("This job cannot be explained", reason(error), *links or [sacct])]
     origin = next((one.origin for one in machines if one.name == found.machine), None)
-    origin = origin or (found.record and found.record.origin)
+    origin = origin or (found.record.origin if found.record else None)
     hint = blocks.note(f"As an example, this is job {found.job}, one of the latest.")
     return [bar, hint if example else None, *_explained(visit, found, origin)]
 
