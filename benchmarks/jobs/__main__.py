@@ -28,14 +28,15 @@ START = datetime(2023, 1, 1, tzinfo=UTC)
 FILL = f"""INSERT INTO batch_jobs
         (machine_id, start, id, "end", until, kind, size, nodes, members, sources, name, "user")
     SELECT :machine, start, n, start + lasts, start + lasts, n % 5000, size,
-        format('n[%s-%s]', first + 1, first + size), every[first + 1 : first + size], '{{0}}',
+        format('n[%s-%s]', first + 1, first + size),
+        CASE WHEN size = 1 THEN ARRAY['n' || first + 1]
+            ELSE ARRAY(SELECT 'n' || first + k FROM generate_series(1, size) k) END, '{{0}}',
         'app' || n % 40, 'user' || n % 500
-    FROM (SELECT array_agg('n' || k) AS every FROM generate_series(1, {NODES}) k) known,
-    generate_series(1, :jobs) n, LATERAL (SELECT
-        CAST(:start AS timestamptz) + make_interval(secs => round(n * :apart)) AS start,
+    FROM (SELECT generate_series(1, :jobs) AS n) numbers, LATERAL (SELECT
+        CAST(:start AS timestamptz) + make_interval(secs => round(n * float8(:apart))) AS start,
         make_interval(mins => CASE WHEN n % 97 = 0 THEN 2000 + n % 5000 ELSE n % 180 END) AS lasts,
         CASE WHEN n % 200 = 0 THEN 128 WHEN n % 10 = 0 THEN 8 ELSE 1 END AS size,
-        abs(hashint4(n) % {NODES - 128}) AS first) drawn"""
+        abs(hashint4(n) % {NODES - 128}) AS first OFFSET 0) drawn"""
 
 
 @contextmanager

@@ -68,7 +68,7 @@ def at(day):
 def test_a_job_on_a_slow_node_is_told_how_slow_it_was_and_what_to_exclude(site):
     answer = ask(site, "on a slow node")
     assert [one["topic"] for one in answer["answers"]] == TOPICS
-    assert answer["summary"].startswith("It took 3h against the usual 2h of 9 earlier runs")
+    assert answer["summary"].startswith("It took 3 h against the usual 2 h of 9 earlier runs")
     assert answer["against_usual"]["effect"] == pytest.approx(-1 / 3, abs=0.001)
     assert [(one["nodes"], one["verdict"]) for one in answer["not_good"]] == [("n0004", "drain")]
     assert answer["exclude"] == "n0004" and "--exclude=n0004" in answer["answers"][-1]["text"]

@@ -51,9 +51,10 @@ def test_paged_searches_agree_with_a_look_at_every_job(api):
             rows.append((str(number), start, end, f"n[{low}-{low + dice.randrange(3)}]"))
         api.upload(HEADER + "\n".join("|".join(map(str, row)) for row in rows), machine=machine)
         every += [(machine, *row) for row in rows]
-    for _ in range(6):
+    for turn in range(6):
         since, node = 1_770_000_000 + dice.randrange(48) * day // 4, f"n{dice.randrange(12)}"
-        query, found = {"since": since, "until": since + day, "node": node, "limit": 3}, []
+        listed = node + ",x[1-20]" * (turn % 2)  # many nodes are sought in another way
+        query, found = {"since": since, "until": since + day, "node": listed, "limit": 3}, []
         while query.get("cursor", "") is not None:
             page = api.get("/api/v1/jobs", params=query).json()
             found += [(job["machine"], job["id"]) for job in page["items"]]

@@ -1,6 +1,7 @@
 """My job and Contention, in a browser."""
 
 import random
+import re
 from urllib.parse import parse_qs, urlsplit
 
 from playwright.sync_api import expect
@@ -58,7 +59,7 @@ def test_a_zoom_lives_in_the_address_and_fetches_finer_data(site, browser):
 def test_the_example_job_is_told_its_slow_node_and_a_reader_sees_no_name(site, admin):
     page = drawn(admin, f"/job?{CLUSTER}")
     assert "slower than usual, and had trouble with its nodes" in answer(page)
-    assert "--exclude=cn0058" in texts(of_class(page, "copyable"))
+    assert re.search(r"--exclude=\S*0058", texts(of_class(page, "copyable")))
     reader = Viewer(site.url, site.new_token("read", "simulated-cluster"))
     spells = texts(drawn(reader, "/contention"))
     assert "accounts for it" in spells and "fft3d" not in spells

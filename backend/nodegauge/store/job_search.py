@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import polars as pl
 from sqlalchemy import (
+    ColumnElement,
     CompoundSelect,
     Connection,
     Select,
     Text,
+    any_,
     func,
     literal,
     select,
@@ -26,6 +28,8 @@ from nodegauge.store.tables.measurements import machines
 
 _JOB = batch_jobs.c
 _SHORT = timedelta(days=1)
+# For so many nodes, the jobs of up to this period are gone through one by one.
+_MANY_NODES, _SCANNED = 16, timedelta(days=7)
 _MOST_RUNS = 1000
 _Query = Select[*tuple[Any, ...]]
 
@@ -47,16 +51,27 @@ def _jobs(machine_id: int, machine: str) -> _Query:
     return select(literal(machine).label("machine"), *own).where(_JOB.machine_id == machine_id)
 
 
+def _on_nodes(nodes: Sequence[str], wanted: Wanted) -> ColumnElement[bool]:
+    """`&&` has an index, but compares each name with each. `= ANY` looks each up in a hash."""
+    names = literal(list(nodes), ARRAY(Text))
+    until = wanted.until or datetime.now(UTC)
+    if len(nodes) < _MANY_NODES or not wanted.since or until - wanted.since > _SCANNED:
+        return _JOB.members.overlap(names)
+    member = func.unnest(_JOB.members).column_valued()
+    return select(member).where(member == any_(names)).offset(0).correlate(batch_jobs).exists()
+
+
 def _parts(query: _Query, wanted: Wanted) -> list[_Query]:
     """Queries that find the wanted jobs between them, each through an index. The later first."""
-    if wanted.nodes is not None:
-        query = query.where(_JOB.members.overlap(literal(list(wanted.nodes), ARRAY(Text))))
     if wanted.until:
         query = query.where(_JOB.start <= wanted.until)
-    if not wanted.since:
-        return [query]
-    query, edge = query.where(_JOB.until >= wanted.since), wanted.since - _SHORT
-    return [query.where(_JOB.start >= edge), query.where(_JOB.start < edge, text(IS_LONG))]
+    parts = [query]
+    if wanted.since:
+        query, edge = query.where(_JOB.until >= wanted.since), wanted.since - _SHORT
+        parts = [query.where(_JOB.start >= edge), query.where(_JOB.start < edge, text(IS_LONG))]
+    # Conditions are tried in their order, and this one is the dearest.
+    nodes = wanted.nodes
+    return parts if nodes is None else [part.where(_on_nodes(nodes, wanted)) for part in parts]
 
 
 def _latest(query: _Query, wanted: Wanted, limit: int) -> CompoundSelect[*tuple[Any, ...]]:

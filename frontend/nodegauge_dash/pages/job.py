@@ -74,9 +74,10 @@ def _headline(found: Explanation) -> tuple[str, blocks.Tone]:
         for state in ("bad", "unknown")
     )
     if usual and states["speed"] == "bad":
-        who += f" was {words.percent(usual.effect)} slower than usual, and"
+        who += " was slower than usual, and"
     elif usual:
-        who += " was no slower than usual, " + ("but" if bad else "and")
+        pace = "faster than usual" if usual.is_unusual else "within its usual range"
+        who += f" was {pace}, {'but' if bad else 'and'}"
     if bad:
         return f"{who} had trouble with {bad}.", "bad"
     if unknown:

@@ -10,7 +10,6 @@ from nodegauge.analysis.numerics.robust import Floats, median, robust_sd
 from nodegauge.analysis.observations.series import Series
 from nodegauge.analysis.wording import counted, relative
 from nodegauge.model.explanation import AgainstUsual, Answer
-from nodegauge.model.times import span_text
 from nodegauge.model.units import for_people
 
 FEWEST_EARLIER, MOST_EARLIER = 3, 100
@@ -60,7 +59,8 @@ def _compared(one: Reported) -> AgainstUsual | None:
 
 def _amount(value: float, found: AgainstUsual) -> str:
     if found.unit == "s" and value >= 1000:
-        return span_text(round(value / 60) * 60)
+        hours, minutes = divmod(round(value / 60), 60)
+        return " ".join(f"{n:,} {unit}" for n, unit in ((hours, "h"), (minutes, "min")) if n)
     return for_people(value, found.unit)
 
 
