@@ -144,6 +144,13 @@ def test_a_table_saved_another_way_gives_the_same(way):
     assert parsed(WAYS[way]).warnings == []
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("rows_before", [0, 9000])
+def test_one_letter_beyond_ascii_is_read_rightly_wherever_it_stands(encoding, rows_before):
+    text = f"{HEADER}\n" + "a,b,1,s\n" * rows_before + "a,b,2,µs\n"
+    assert values(text.encode(encoding))[-1] == 2e-6
+
+
 @pytest.mark.usefixtures("any_size")
 def test_hints_fill_only_empty_cells():
     first, second = rows(CLEAN, machine="other", keys={"threads": "8", "rack": "r1"})

@@ -1,12 +1,12 @@
 """A file's bytes, which can be read more than once and need not fit in memory unpacked."""
 
-import codecs
 import io
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import IO
+
+import chardet
 
 from nodegauge.formats.reading import OverLimit
 from nodegauge.model import limits
@@ -17,22 +17,8 @@ BLOCK_BYTES = 2 * limits.MIB
 # Lines cost time whatever they hold. This leaves room for an empty one after each measurement.
 MOST_LINES = 5_000_000
 
-_NEVER_IN_TEXT = re.compile(r"[\x02-\x06\x0e-\x1a\x1c-\x1e]")
-_MARKS = [
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-]
-
-
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    """Bytes that are no UTF-8 come from a Western code page, often amid text that is UTF-8."""
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error("nodegauge-1252", _as_windows_1252)
+# Among all code pages, the few letters of a short file could not decide.
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 
 @dataclass(frozen=True)
@@ -50,29 +36,16 @@ class Content:
 
     @cached_property
     def encoding(self) -> str:
-        for mark, name in _MARKS:
-            if self.head.startswith(mark):
-                return name
-        even, odd = self.head[0:400:2], self.head[1:400:2]
-        if odd.count(0) > len(odd) * 0.7 and not even.count(0):
-            return "utf-16-le"
-        if even.count(0) > len(even) * 0.7 and not odd.count(0):
-            return "utf-16-be"
-        return "utf-8"
+        data = self.read()
+        found = chardet.detect(
+            data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, no_match_encoding="utf-8"
+        )
+        return found["encoding"] or "utf-8"  # it names none for plain text full of colour codes
 
     @cached_property
     def opening(self) -> str:
         """The start of the text, to tell its format by."""
-        return self.head.decode(self.encoding, self._errors).replace("\ufeff", "")
-
-    @property
-    def _errors(self) -> str:
-        return "nodegauge-1252" if self.encoding == "utf-8" else "replace"
-
-    @property
-    def is_binary(self) -> bool:
-        """One random byte in twelve is a control character that no text has."""
-        return len(_NEVER_IN_TEXT.findall(self.opening)) > len(self.opening) / 25
+        return self.head.decode(self.encoding, "replace").replace("\ufeff", "")
 
     @cached_property
     def _line_count(self) -> int:
@@ -86,13 +59,13 @@ class Content:
 
     def text(self) -> str:
         """All of the text, however long its lines: a JSON document may be one line."""
-        return self.read().decode(self.encoding, self._errors).lstrip("\ufeff")
+        return self.read().decode(self.encoding, "replace").lstrip("\ufeff")
 
     def blocks(self) -> Iterator[str]:
         """The text in pieces of whole lines. Every kind of line end becomes a newline."""
         if self._line_count > MOST_LINES:
             raise OverLimit(f"the file is over the limit of {MOST_LINES:,} lines; split it")
-        with io.TextIOWrapper(self.open(), self.encoding, self._errors) as stream:
+        with io.TextIOWrapper(self.open(), self.encoding, "replace") as stream:
             while block := stream.read(BLOCK_BYTES):
                 if not block.endswith("\n"):
                     block += stream.readline(limits.LINE_BYTES + 1)

@@ -25,6 +25,7 @@ from nodegauge.model.measurement import Hints
 FORMAT_NAMES = (*WHOLE_FILE_FORMATS, *(program.name for program in PROGRAMS))
 
 _RESULT_FILE = re.compile(rf'"format"\s{{0,9}}:\s{{0,9}}"{result_file.MARK}"')
+_NEVER_IN_TEXT = re.compile(r"[\x02-\x06\x0e-\x1a\x1c-\x1e]")
 _NOT_READ = {
     b"\xd0\xcf\x11\xe0": "an old or encrypted Excel workbook; save it as .xlsx or CSV",
     b"\x28\xb5\x2f\xfd": "compressed with zstd; use gzip",
@@ -65,12 +66,17 @@ def check_size(size: int) -> None:
 def may_list_jobs(start: bytes) -> bool:
     """Whether a file that was not read, or could not be, may name users. An archive may."""
     content = Content.of(start)
-    return content.is_binary or archives.is_tar(content) or "jobid" in content.opening.lower()
+    return _is_binary(content) or archives.is_tar(content) or "jobid" in content.opening.lower()
 
 
 def check_hints(hints: Hints, recipes: Sequence[Recipe] = ()) -> None:
     """Refuse hints that `parse` would refuse with any file."""
     _reader(hints, recipes, 0)
+
+
+def _is_binary(content: Content) -> bool:
+    """One random byte in twelve is a control character that no text has."""
+    return len(_NEVER_IN_TEXT.findall(content.opening)) > len(content.opening) / 25
 
 
 def _reader(hints: Hints, recipes: Sequence[Recipe], unpacked_bytes: int) -> "_Reader":
@@ -126,10 +132,10 @@ class _Reader:
             read_table("csv", sheet, self.reading)
         elif listing := self._job_format(content, sure=True):
             listing.read(content, self.reading)
-        elif content.is_binary or not self._read_job_output(content):
+        elif _is_binary(content) or not self._read_job_output(content):
             if listing := self._job_format(content, sure=False):
                 listing.read(content, self.reading)
-            elif content.is_binary or not self._read_own_tables(content):
+            elif _is_binary(content) or not self._read_own_tables(content):
                 raise self._unrecognized(content)
 
     def _read_own_tables(self, content: Content) -> bool:
@@ -144,7 +150,7 @@ class _Reader:
         return bool(sheets)
 
     def _job_format(self, content: Content, sure: bool) -> JobFormat | None:
-        if self.wanted or content.is_binary or self.time:
+        if self.wanted or _is_binary(content) or self.time:
             return JOB_FORMATS.get(self.wanted or "")
         fits = (f for f in JOB_FORMATS.values() if (f.is_sure if sure else f.looks_like)(content))
         return next(fits, None)
