@@ -2,6 +2,7 @@
 
 import csv
 import re
+import subprocess
 
 import pytest
 
@@ -10,6 +11,7 @@ from nodegauge.model.measurement import SERIES_COLUMNS, Hints
 from nodegauge.model.units import conversion
 from nodegauge.papers.outline import amount, load, names
 from nodegauge.papers.values import published_table
+from nodegauge_collect import cli as collector
 from nodegauge_collect import suites
 from nodegauge_collect.catalog import KERNELS
 from tests.programs import corpus
@@ -51,6 +53,14 @@ def test_a_value_names_the_papers_machines_in_one_unit(name):
         assert {amount(text)[1] for text in value.was.values()} == {value.unit}, value.what
         assert not value.of or conversion(value.unit).known, value.what
         assert bool(value.x) == (value.take in ("half-size", "saturation", "r2", "intercept"))
+
+
+@pytest.mark.parametrize("name", names())
+def test_the_commands_are_shell_with_flags_that_the_collector_has(name):
+    commands = [figure.command or load(name).command for figure in load(name).figures]
+    subprocess.run(["bash", "-n"], input="\n".join(commands), text=True, check=True)
+    calls = re.findall(r"nodegauge-collect ([^;'\n]+)", "\n".join(commands))
+    assert all(collector._parser().parse_args(call.split()) for call in calls) and calls
 
 
 def test_the_published_values_import_as_a_series_each():

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from nodegauge.cli.connect import Server, TokenFile, connect
-from nodegauge.cli.reading import Recipes, given
+from nodegauge.cli.reading import Recipes, Tags, given
 from nodegauge.cli.showing import printable
 from nodegauge.cli.waiting import catch_up
 from nodegauge.model.errors import Refused, quoted
@@ -27,6 +27,7 @@ def _from_files(
     machine: str | None,
     against: str | None,
     period: Period,
+    tag: list[str] | None,
     recipes: Path | None,
 ) -> "Repetition":
     import polars as pl
@@ -40,7 +41,7 @@ def _from_files(
     from nodegauge.papers.results import TableSource
 
     load(paper)
-    hints, known = given(None, machine, None, recipes)
+    hints, known = given(None, machine, tag, recipes)
     survey = Survey(hints, PathPatterns([]), False, known)
     table, _, warnings = read_table(files, survey)
     tell_warnings(warnings, survey)
@@ -59,6 +60,13 @@ def _write(text: str, output: Path | None, name: str) -> None:
     output = output or Path(re.sub(r"[^\w.-]+", "_", f"{name}.html"))
     output.write_text(text, encoding="utf-8")
     print(output)
+
+
+def _write_repetition(repetition: "Repetition", output: Path | None) -> None:
+    from nodegauge_dash.report.repetition import write_repetition
+
+    _write(write_repetition(repetition), output, f"{repetition.paper.name}-{repetition.machine}")
+    print(printable(repetition.summary), file=sys.stderr)
 
 
 @app.command()
@@ -82,31 +90,33 @@ def report(
             help="The file to write; by default report-MACHINE.html or PAPER-MACHINE.html."
         ),
     ] = None,
+    tag: Tags = None,
     recipes: Recipes = None,
     server: Server = None,
     token_file: TokenFile = None,
 ) -> None:
     """Write a machine's tables, figures, outliers and findings into one self-contained file."""
-    from nodegauge_dash.report import write_report
-    from nodegauge_dash.report.repetition import fetch_repetition, write_repetition
-
     if files and not paper:
         raise typer.BadParameter("files need --paper; for the full report, import them first")
     if files and paper:
         period = Period(read_moment(since), read_moment(until))
-        repetition = _from_files(files, paper, machine, against, period, recipes)
-    elif not machine:
+        repetition = _from_files(files, paper, machine, against, period, tag, recipes)
+        _write_repetition(repetition, output)
+        return
+    if tag:
+        raise typer.BadParameter("it adds a tag to files, and none is named", param_hint="--tag")
+    if not machine:
         raise typer.BadParameter("name the machine to evaluate", param_hint="--machine")
-    else:
-        with connect(server, token_file) as client:
-            catch_up(client, machine, *(() if paper else ("findings",)), "statistics", seconds=300)
-            if not paper:
-                _write(
-                    write_report(client, machine, against, since, until),
-                    output,
-                    f"report-{machine}",
-                )
-                return
+    from nodegauge_dash.report import write_report
+    from nodegauge_dash.report.repetition import fetch_repetition
+
+    with connect(server, token_file) as client:
+        if paper:
+            catch_up(client, machine, "statistics", seconds=300)
             repetition = fetch_repetition(client, paper, machine, against, since, until)
-    _write(write_repetition(repetition), output, f"{paper}-{repetition.machine}")
-    print(printable(repetition.summary), file=sys.stderr)
+            _write_repetition(repetition, output)
+        else:
+            catch_up(client, machine, "findings", "statistics", seconds=300)
+            _write(
+                write_report(client, machine, against, since, until), output, f"report-{machine}"
+            )

@@ -143,7 +143,8 @@ figures:
     source: Section V-A
     needs: runs of MILC on one lattice, at two sizes of job or more
     command: >-
-      for n in 1 2 4 8; do nodegauge-collect wrap -- srun --nodes=$n su3_rhmd_hisq input; done
+      for n in 1 2 4 8; do nodegauge-collect wrap --
+      srun --nodes=$n --ntasks-per-node=64 su3_rhmd_hisq input; done
     plots:
       - {draw: [milc cg_time|time], x: [nodes, ranks], by: [threads], along: [ranks_per_node],
          reading: strong}
@@ -169,7 +170,9 @@ figures:
     title: Strong scaling of BerkeleyGW
     found: Cori's lead over Edison was large on few nodes, and shrank without vanishing.
     needs: runs of BerkeleyGW's epsilon on one input, at two sizes of job or more
-    command: for n in 1 2 4 8; do nodegauge-collect wrap -- srun --nodes=$n epsilon.cplx.x; done
+    command: >-
+      for n in 1 2 4 8; do nodegauge-collect wrap --
+      srun --nodes=$n --ntasks-per-node=64 epsilon.cplx.x; done
     plots:
       - {draw: [berkeleygw* time], x: [nodes, ranks], reading: strong}
 
@@ -192,7 +195,8 @@ figures:
     source: Section V-C
     needs: runs of GTC-P on one problem, at two sizes of job or more
     command: >-
-      for n in 8 16 32; do nodegauge-collect wrap -- srun --nodes=$n bench_gtc ARGUMENTS; done
+      for n in 8 16 32; do nodegauge-collect wrap --
+      srun --nodes=$n --ntasks-per-node=64 bench_gtc ARGUMENTS; done
     plots:
       - {draw: [gtcp time], x: [nodes, ranks], reading: strong}
     values:

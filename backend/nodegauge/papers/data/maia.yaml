@@ -282,6 +282,7 @@ figures:
       - draw: [npb-* operation_rate ranks<2]
         x: [benchmark]
         by: [programming_mode, threads]
+        several: [benchmark]
         reading: order
         claim: {key: benchmark, best: npb-bt, worst: npb-cg}
 
@@ -294,7 +295,7 @@ figures:
       nodegauge-collect wrap -- srun --nodes=1 --ntasks=16 bin/$b.C.x; done
     plots:
       - {draw: [npb-* operation_rate ranks>1], x: [benchmark], by: [programming_mode, ranks],
-         reading: order}
+         several: [benchmark], reading: order}
 
   - numbers: [Figure 21]
     title: Cart3D against threads

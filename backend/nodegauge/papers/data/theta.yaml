@@ -21,7 +21,8 @@ figures:
         claim: {key: threads_per_core, best: 1}
     values:
       - {what: best rate of a node, of: dgemm flops, take: peak, was: {theta: over 1.9 Tflop/s}}
-      - {what: share of the peak, of: dgemm peak_share, take: peak, was: {theta: 86%}}
+      - {what: share of the peak, of: dgemm peak_share threads_per_core=1 size>1000,
+         was: {theta: 86%}}
 
   - numbers: [Figure 4]
     title: OpenMP overhead against threads
@@ -303,7 +304,9 @@ figures:
     found: Exchanging particles among neighbours cost most of what was lost.
     source: Section IV-A
     needs: runs of LAMMPS on one input, at two sizes of job or more
-    command: for n in 1 2 4 8; do nodegauge-collect wrap -- srun --nodes=$n lmp -in in.rhodo; done
+    command: >-
+      for n in 1 2 4 8; do nodegauge-collect wrap --
+      srun --nodes=$n --ntasks-per-node=64 lmp -in in.rhodo; done
     plots:
       - {draw: [lammps time], x: [nodes, ranks], reading: strong}
     values:
@@ -319,7 +322,7 @@ figures:
     needs: the same runs of MILC before and after a reboot, with equal lattice sites on each node
     command: >-
       for n in 1 2 4 8; do nodegauge-collect wrap --tag scaling=weak --
-      srun --nodes=$n su3_rhmd_hisq input-$n; done
+      srun --nodes=$n --ntasks-per-node=64 su3_rhmd_hisq input-$n; done
     plots:
       - &reboot
         draw: [milc time scaling=weak]
@@ -433,7 +436,9 @@ figures:
       Efficiency fell markedly on Theta, least with the most elements on a node. On Mira, the second
       figure, it hardly fell.
     needs: runs of Nekbone with the same elements on each rank, at two sizes of job or more
-    command: &nekbone for n in 1 2 4 8; do nodegauge-collect wrap -- srun --nodes=$n nekbone; done
+    command: &nekbone >-
+      for n in 1 2 4 8; do nodegauge-collect wrap --
+      srun --nodes=$n --ntasks-per-node=64 nekbone; done
     plots:
       - {draw: [nekbone solve_time], x: [nodes, ranks], by: [elements_per_rank], reading: weak}
     stand_in:
