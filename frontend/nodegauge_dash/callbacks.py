@@ -19,7 +19,7 @@ from dash import (
 from nodegauge.model.errors import Refused
 from nodegauge.model.progress import WorkerProgress
 from nodegauge_dash import blocks, judging, shell
-from nodegauge_dash.failures import failure, is_bad_input, reason
+from nodegauge_dash.failures import failure, is_bad_input, reason, refusal
 from nodegauge_dash.page import Block, Draw, Outcome, all_pages
 from nodegauge_dash.visit import API, Visit
 
@@ -121,7 +121,7 @@ def register(app: Dash, visit_to: Callable[[str], Visit]) -> None:
             done = page.actions[submitted["action"]](visit, submitted["fields"])
             _conclude(done if isinstance(done, Outcome) else Outcome(done))
         except Exception as error:
-            notify(reason(error), failed=True)
+            notify(refusal(error), failed=True)
 
     app.callback(
         Output("page", "children"),

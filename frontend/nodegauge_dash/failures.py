@@ -39,6 +39,13 @@ def reason(error: Exception) -> str:
     return "This is a bug in nodegauge; the server's log has the details."
 
 
+def refusal(error: Exception) -> str:
+    """Why an action did nothing."""
+    if _status(error) == 401:
+        return "Not saved: you are signed out. Sign in in another tab, and try again here."
+    return reason(error)
+
+
 def failure(visit: Visit, error: Exception) -> Block:
     sign_in = html.A("Sign in", href=visit.to_sign_in(), className="button")
     if _status(error) == 401:

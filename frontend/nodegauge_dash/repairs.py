@@ -167,7 +167,8 @@ def mark(visit: Visit, fields: Mapping[str, str]) -> str:
         marks["muted_until"] = None
         said.append("no longer muted")
     elif state := next((one for one in _BUTTONS if one == step), None):
-        marks["repair"] = state
+        # Acknowledging sets no repair back that somebody has begun.
+        marks |= {"acknowledged": True} if state == "acknowledged" else {"repair": state}
         said.append(REPAIR_STATES[state])
     for name in ("note", "owner", "ticket"):
         text = fields.get(name, "").strip()

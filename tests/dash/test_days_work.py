@@ -169,6 +169,11 @@ def test_two_hundred_findings_are_searched_grouped_and_marked_at_once(centre, op
     told(page, "49 findings: in repair, note saved, owner saved.")
     expect(page.locator(".work input:checked")).to_have_count(0)
 
+    page.get_by_label("Select n025").check()
+    press(page, "Acknowledge")
+    told(page, "n025: acknowledged")
+    assert finding_of(centre, "many", "n025")["repair"] == "in-repair"
+
     for words, count in (("night shift", 49), ("r1 n[000-099]", 5), ("n005", 1), ("sw1 r2", 17)):
         page.get_by_label("Search").fill(words)
         press(page, "Find")
