@@ -16,7 +16,7 @@ from tests import racks
 from tests.dash.errands import CLIPBOARD, card, press, renew, tab_of, told
 from tests.processes import Up, clean_environment, eventually, nodegauge
 from tests.receivers import webhook_receiver
-from tests.tables import table
+from tests.tables import table, triad
 
 
 @pytest.fixture(scope="module")
@@ -212,6 +212,20 @@ def test_without_the_server_a_page_says_that_it_is_old_and_a_save_that_it_failed
     operator.problems[:] = [one for one in operator.problems if "Failed to load" not in one]
 
 
+def test_store_stops_spinning_without_the_server_and_keeps_its_file(centre, operator):
+    page = operator.open("/uploads")
+    file = {"name": "late.csv", "mimeType": "text/csv", "buffer": table(triad(machine="late"))}
+    page.locator("input[type=file]").set_input_files(file)
+    expect(page.get_by_role("button", name="Store")).to_be_enabled()
+    operator.context.set_offline(True)
+    press(page, "Store")
+    told(page, "The server does not answer, so this may not have been saved")
+    operator.context.set_offline(False)
+    press(page, "Store")
+    expect(page.locator("#upload-list")).to_contain_text("late.csv")
+    operator.problems[:] = [one for one in operator.problems if "Failed to load" not in one]
+
+
 def test_a_campaign_is_made_run_changed_and_deleted_without_a_terminal(centre, admin, tmp_path):
     page = admin.open("/campaigns?edit=new")
     with webhook_receiver() as hook:
@@ -262,7 +276,7 @@ def test_a_campaign_is_made_run_changed_and_deleted_without_a_terminal(centre, a
     page.get_by_role("link", name="Edit").click()
     page.get_by_label("Most jobs").fill("5")
     page.get_by_label("Drain slow nodes").uncheck()
-    page.get_by_label("Webhook").fill("")
+    page.get_by_label("Webhook", exact=True).fill("")
     press(page, "Save")
     told(page, "Saved weekly.")
     before["remedies"]["drain"], before["notify"]["webhook"] = False, None

@@ -130,7 +130,7 @@ def digest(
         f"Lost to slow nodes: {slow:,.1f} node-hours (time x loss, as if always busy)",
         *[f"  not counting {undated:,} with undated results"] * bool(undated),
         f"Held drained by campaigns: {drained:,.1f} node-hours",
-        f"Still open: {len(holding):,}, of which nobody has taken up "
+        f"Still open: {len(holding):,}; not taken up: "
         f"{sum(one.repair == 'open' and not one.muted for one in holding):,}",
         f"Nodes now: {verdicts or 'none is known'}",
     ]

@@ -7,7 +7,7 @@ from typing import Literal
 
 Role = Literal["read", "upload", "agent", "operator", "admin"]
 ROLES: dict[Role, str] = {
-    "read": "reads everything but the names of users and alerts",
+    "read": "reads everything but alerts and users' names",
     "upload": "sends results, from compute nodes",
     "agent": "reads, uploads and carries out campaigns",
     "operator": "reads, uploads, follows repairs and steers campaigns",

@@ -150,15 +150,15 @@ def node_map(nodes: Sequence[MappedNode], node_link: str) -> tuple[Chart, int]:
             [name for name, _ in rows], len(rows) * tall // 15 + 1, range=[len(rows) - 0.5, -0.5]
         ),
         "showlegend": True,
-        "legend": {"itemsizing": "constant", "y": 0, "yanchor": "top"},
-        "margin": {"b": 52, "t": 6, "r": 2},
+        "legend": {"itemsizing": "constant", "y": 1, "yanchor": "bottom"},
+        "margin": {"b": 52, "t": 26, "r": 2},
     }
     chart = Chart(
         traces,
         layout,
         ["node", "group", "deviation", "remark", "verdict"],
         lambda: ((n.name, n.group, n.deviation, n.remark, n.verdict) for n in nodes),
-        height=58 + len(rows) * tall,
+        height=78 + len(rows) * tall,
     )
     return chart, shared
 

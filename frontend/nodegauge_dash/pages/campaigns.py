@@ -169,6 +169,14 @@ def _report_link(visit: Visit, campaign: Campaign) -> Block:
     return blocks.note(html.A("Download the report", href=address))
 
 
+def _state(campaign: Campaign) -> Block:
+    if campaign.state == "active" and not campaign.agent_seen_at:
+        return blocks.badge("waits for an agent", "warn")
+    if campaign.state == "active" and campaign.troubles:
+        return blocks.badge("in trouble", "bad")
+    return blocks.badge(campaign.state, _STATE_TONES.get(campaign.state, "plain"))
+
+
 def _card(visit: Visit, campaign: Campaign) -> Block:
     measured, total = campaign.coverage["measured"], campaign.coverage["total"]
     hours = f"of {campaign.max_node_hours:,g}" if campaign.max_node_hours else "no limit"
@@ -177,7 +185,7 @@ def _card(visit: Visit, campaign: Campaign) -> Block:
         [
             campaign.name,
             " ",
-            blocks.badge(campaign.state, _STATE_TONES.get(campaign.state, "plain")),
+            _state(campaign),
         ],
         blocks.meter(measured / total if total else 0),
         blocks.stats(
@@ -208,9 +216,18 @@ def _editor(visit: Visit, which: str) -> Block:
     return campaign_form.card(visit, definition, int(which))
 
 
+def _webhook_secret(visit: Visit, which: str) -> Block:
+    if which == "new" or not (
+        secret := visit.client.get(route_of({"id": which}))["webhook_secret"]
+    ):
+        return None
+    copy = blocks.copy_button(secret, "the secret that signs the webhook")
+    return blocks.row(blocks.muted("The secret that signs what its webhook gets:"), copy)
+
+
 def draw(visit: Visit) -> list[Block]:
     if (which := visit.one("edit")) and visit.is_admin:
-        return [_editor(visit, which)]
+        return [_editor(visit, which), _webhook_secret(visit, which)]
     machine, everything = visit.one("machine"), visit.items(Campaign, "/campaigns")
     campaigns = [campaign for campaign in everything if machine in (None, campaign.machine)]
     campaigns.sort(key=lambda one: (one.state == "finished", not one.troubles, -one.id))

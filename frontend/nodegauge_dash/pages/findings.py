@@ -114,7 +114,7 @@ def _exclusion(visit: Visit, finding: MarkedFinding, series: Series | None) -> B
         return None
     return controls.action(
         "exclude",
-        controls.menu("A run that should not count", "time", runs, runs[0][1], 230),
+        controls.menu("A run that should not count", "time", runs, runs[0][1], 265),
         controls.submit("Exclude"),
         machine=finding.machine,
         node=node,
