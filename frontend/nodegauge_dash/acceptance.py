@@ -88,7 +88,9 @@ def _grouped(
 def _diagnosis(found: Acceptance, nodes: list[str]) -> Block:
     """With the node's own reason, where the row is of one node."""
     verdict = next((one for one in found.verdicts if one.node == nodes[0]), None)
-    label = DIAGNOSES[verdict.diagnosis].capitalize() if verdict and verdict.diagnosis else "None found"
+    label = (
+        DIAGNOSES[verdict.diagnosis].capitalize() if verdict and verdict.diagnosis else "None found"
+    )
     is_telling = verdict and len(nodes) == 1 and verdict.verdict in ("watch", "drain")
     return [label, html.Small(verdict.reason) if verdict and is_telling else None]
 

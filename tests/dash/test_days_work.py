@@ -13,6 +13,8 @@ from nodegauge.cli.database import transaction
 from nodegauge.model import hostlist
 from nodegauge.store import examinations, names
 from tests import racks
+from tests.dash import sites
+from tests.dash.callbacks import Viewer, texts, walk
 from tests.dash.errands import CLIPBOARD, card, press, renew, tab_of, told
 from tests.processes import Up, clean_environment, eventually, nodegauge
 from tests.receivers import webhook_receiver
@@ -341,6 +343,27 @@ def test_a_long_menu_stays_shut_a_slip_keeps_the_page_and_copy_works_on_plain_ht
     }""")
     press(page, "Copy the digest")
     assert page.evaluate("real.readText()").startswith("Digest: 0 broke")
+
+
+def test_each_role_is_offered_what_it_may_do_and_odd_text_stays_text(centre):
+    load(centre, sites.tables()[1])
+    finding = finding_of(centre, sites.ODD, sites.ODD_NODE)
+    marks = {"owner": sites.ODD, "ticket": "javascript:void(0)", "note": sites.ODD}
+    centre.client.patch(f"/api/v1/findings/{finding['id']}", marks)
+    campaign = {"name": sites.ODD, "machine": sites.ODD, "suite": "quick", "once": True}
+    centre.client.post("/api/v1/campaigns", campaign | {"max_jobs": 1})
+    paths = ["/findings?group=rack&", "/campaigns?", "/logbook?", "/alerts?", "/tokens?"]
+    offered = {}
+    for role in ("read", "operator", "admin"):
+        viewer = Viewer(centre.url, centre.new_token(role, sites.ODD))
+        pages = [viewer.page(path + "machine=" + quote(sites.ODD)) for path in paths]
+        assert "could not be drawn" not in texts(pages)
+        assert f"Owner: {sites.ODD}" in texts(pages[0])
+        assert not any(str(one.get("href")).startswith("javascript") for one in walk(pages))
+        offered[role] = {texts(one) for one in walk(pages) if one.get("type") == "Button"}
+    assert offered["read"] == {"Copy", "Copy nodes", "Find"}
+    assert {"Start repair", "Exclude", "Pause", "Record"} <= offered["operator"]
+    assert offered["admin"] - offered["operator"] >= {"Delete", "Revoke", "Set up the agent"}
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1440), ("dark", 375)])

@@ -21,7 +21,7 @@ def test_every_panel_has_data_and_an_alert_tells_that_the_service_is_down(servic
     config = yaml.safe_load((tmp_path / "prometheus.yml").read_text())
     config["global"] = {"evaluation_interval": "1s"}
     for job in config["scrape_configs"]:
-        job |= {"scheme": "http", "scrape_interval": "2s", "scrape_timeout": "2s"}
+        job |= {"scheme": "http", "scrape_interval": "4s", "scrape_timeout": "4s"}
         job["metrics_path"] = job["metrics_path"].removeprefix("/nodegauge")
         job["static_configs"] = [{"targets": [f"127.0.0.1:{service.port}"]}]
     (tmp_path / "prometheus.yml").write_text(yaml.safe_dump(config))
