@@ -6,7 +6,9 @@
 # wait in the spool for `nodegauge-collect upload`.
 #SBATCH --exclusive
 
-srun --ntasks="$SLURM_JOB_NUM_NODES" --ntasks-per-node=1 --cpu-bind=none \
+# The collector needs all of a node's CPUs, whatever --cpus-per-task the application has.
+env -u SLURM_CPUS_PER_TASK -u SRUN_CPUS_PER_TASK -u SLURM_TRES_PER_TASK -u SLURM_CPUS_PER_GPU \
+    srun --ntasks="$SLURM_JOB_NUM_NODES" --ntasks-per-node=1 --whole --cpu-bind=none \
     nodegauge-collect run --suite quick --spool "$HOME/.local/state/nodegauge/spool" ||
     echo "nodegauge: the nodes were not all measured" >&2
 

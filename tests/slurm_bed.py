@@ -32,6 +32,7 @@ SETTINGS = {
     "ReturnToService": "1",
     "HealthCheckInterval": "2",
 }
+SMALL_NODE = "CPUs=1 RealMemory=2000"
 
 
 def eventually(condition, seconds=120, pause=0.2):
@@ -41,6 +42,10 @@ def eventually(condition, seconds=120, pause=0.2):
         assert time.monotonic() < end, f"still not so after {seconds} s"
         time.sleep(pause)
     return result
+
+
+def slurm_version():
+    return subprocess.check_output([need("slurmctld"), "-V"], text=True).split()[-1]
 
 
 def free_ports(count):
@@ -54,13 +59,15 @@ def free_ports(count):
 class SlurmBed:
     """n1 and n2 hang on the switch left, n3 and n4 on right. Odd nodes are flat, even ones cache.
 
+    `site` replaces settings of slurm.conf, and `shape` is what each node claims to have.
     `hook("epilog", text)` and `hook("health", text)` set the scripts that Slurm runs on the nodes.
     """
 
     nodes = ("n1", "n2", "n3", "n4")
 
-    def __init__(self, folder, accounting=False):
+    def __init__(self, folder, accounting=False, site=None, shape=SMALL_NODE):
         self.folder, self.accounting = folder, accounting
+        self.site, self.shape = site or {}, shape
         self.environment = {"SLURM_CONF": str(folder / "slurm.conf")}
 
     def configure(self):
@@ -81,11 +88,12 @@ class SlurmBed:
             "JobCompType": "jobcomp/filetxt",
             "JobCompLoc": folder / "completed.log",
         }
+        settings |= self.site
         if self.accounting:
             settings |= self.configure_accounting(keeper, database)
         lines = [f"{key}={value}" for key, value in settings.items()]
         lines += [
-            f"NodeName={node} NodeAddr=127.0.0.1 Port={port} CPUs=1 RealMemory=2000 "
+            f"NodeName={node} NodeAddr=127.0.0.1 Port={port} {self.shape} "
             f"Features={'cache' if index % 2 else 'flat'}"
             for index, (node, port) in enumerate(zip(self.nodes, ports, strict=True))
         ]
@@ -95,6 +103,8 @@ class SlurmBed:
             "SwitchName=left Nodes=n[1-2]\nSwitchName=right Nodes=n[3-4]\n"
             "SwitchName=top Switches=left,right\n"
         )
+        if slurm_version() >= "24.05":  # or slurmd would make control groups, and needs systemd
+            (folder / "cgroup.conf").write_text("CgroupPlugin=disabled\n")
         (folder / "munge.key").write_bytes(os.urandom(64))
         (folder / "munge.key").chmod(0o600)
         for name in ("state", *(f"spool-{node}" for node in self.nodes)):
@@ -194,13 +204,16 @@ class SlurmBed:
 
 
 @contextlib.contextmanager
-def slurm_bed(accounting=False):
+def slurm_bed(accounting=False, site=None, shape=SMALL_NODE, files=None):
+    """`files` go beside slurm.conf, by name."""
     need_root()
     need("sbatch")
     with tempfile.TemporaryDirectory(prefix="slurm-", dir="/tmp") as name:
-        bed = SlurmBed(Path(name), accounting)
+        bed = SlurmBed(Path(name), accounting, site, shape)
         bed.folder.chmod(0o755)
         bed.configure()
+        for file_name, text in (files or {}).items():
+            (bed.folder / file_name).write_text(text)
         argv = [need("unshare"), "--pid", "--fork", "--mount-proc", "bash", "-c", bed.boot_script()]
         environment = os.environ | bed.environment
         with subprocess.Popen(argv, cwd=name, env=environment, stdin=subprocess.PIPE):

@@ -24,7 +24,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Optional[Sequence[str]] = None) -> int:
-    # Slurm's hooks have no PATH, and a compiler needs one to find its linker.
+    # Slurm's hooks have neither. A compiler needs a PATH, and Open MPI 5 a HOME.
+    os.environ.setdefault("HOME", os.path.join("/", os.path.expanduser("~")))
     os.environ.setdefault("PATH", "/usr/local/bin:/usr/bin:/bin")
     parser = _parser()
     args = parser.parse_args(argv)

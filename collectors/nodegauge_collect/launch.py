@@ -16,6 +16,13 @@ _SETS_RANKS = re.compile(
     r"-[nN][0-9]*$|--?(np|n|H|hosts?|hostfile|machinefile|f|ppn|ntasks.*|nodes)(=|$)"
 )
 _SCHEDULERS = ("SLURM_", "PBS_", "LSB_", "PMI_", "PMIX_")
+# A step that inherits one of these has only so many CPUs. `--whole` alone does not undo that.
+STEP_LIMITS = (
+    "SLURM_CPUS_PER_TASK",
+    "SRUN_CPUS_PER_TASK",
+    "SLURM_TRES_PER_TASK",
+    "SLURM_CPUS_PER_GPU",
+)
 
 
 class Layout(NamedTuple):
@@ -118,6 +125,7 @@ class Launcher:
         here = not hosts or [_short(host) for host in hosts] == [self._node]
         mpirun = self._given[0] if self._given else _mpirun_of(mpicc)
         if self._is_srun or (self._in_slurm and not self._given and not (here and mpirun)):
+            environment = {k: v for k, v in environment.items() if k not in STEP_LIMITS}
             return Launch(self._srun(layout, hosts, mpi), environment, False, slurm_names=True)
         if not mpirun:
             raise Missing("no mpirun is on PATH; load an MPI, or give --launcher")
@@ -145,13 +153,13 @@ class Launcher:
             argv.append(f"--mpi={plugin}")
         if "SLURM_STEP_ID" in self._environ:
             argv.append("--overlap")
-        # No --cpus-per-task: since 22.05 it implies --exact, and ranks pick from the whole node.
         return [
             *argv,
             f"--nodes={layout.nodes}",
             f"--ntasks={layout.ranks}",
             f"--ntasks-per-node={layout.ranks_per_node}",
             *([f"--nodelist={hostlist.compress(hosts)}"] if hosts else []),
+            "--whole",  # ranks pick from the whole node
             "--overcommit",  # the plan fits the cpuset, but Slurm may count one task per node
             "--cpu-bind=none",
             "--kill-on-bad-exit",

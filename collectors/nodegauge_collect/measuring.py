@@ -26,6 +26,7 @@ from nodegauge_collect.node.identity import (
 from nodegauge_collect.node.memory import free_on
 from nodegauge_collect.node.parts import Part
 from nodegauge_collect.node.sampling import Sampler
+from nodegauge_collect.node.slurmd import take_the_jobs_share
 from nodegauge_collect.node.state import Devices, read_state
 from nodegauge_collect.node.sysfs import Root
 from nodegauge_collect.options import AUTO
@@ -64,6 +65,7 @@ class Bench:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
+        take_the_jobs_share(Root(settings.root), os.environ)
         self.hardware = read_hardware(Root(settings.root))
         self._switches = find_switches(settings.topology, os.environ)
         self.identity = identify(

@@ -85,6 +85,15 @@ def test_a_node_belongs_to_its_leaf_switch():
     assert read_topology(text) == {"n1": "a", "n2": "a", "n3": "b"}
 
 
+def test_in_a_block_topology_a_node_belongs_to_its_base_block():
+    text = """AggregatedBlock=b1,b2 BlockIndex=3 Nodes=n[1-3] BlockSize=4
+        BlockName=b1 BlockIndex=0 Nodes=n[1-2] BlockSize=2
+        BlockName=b2 Nodes=n3
+        BlockName=b3 BlockIndex=2 Nodes=(null) BlockSize=2
+        BlockSizes=2,4"""
+    assert read_topology(text) == {"n1": "b1", "n2": "b1", "n3": "b2"}
+
+
 def test_in_a_real_slurm_job_pairs_finds_its_nodes_and_switches(tmp_path):
     output = tmp_path / "pairs.json"
     argv = running.command("run", "--kernel", "pairs", *running.BRIEFLY, "--output", output)

@@ -76,10 +76,11 @@ def current_clock(root: Root) -> str:
 
 
 def _leaf_switch(environ: Mapping[str, str]) -> str:
-    """The pattern tells a switch from a block, and from part of a node's name with dots."""
+    """The pattern tells the lowest switch or block from part of a node's name with dots."""
     kinds = environ.get("SLURM_TOPOLOGY_ADDR_PATTERN", "").split(".")
     names = environ.get("SLURM_TOPOLOGY_ADDR", "").split(".")
-    return dict(zip(kinds, names)).get("switch", "")
+    places = dict(zip(kinds, names))
+    return places.get("switch") or places.get("block", "")
 
 
 def _switch_path(environ: Mapping[str, str]) -> str:

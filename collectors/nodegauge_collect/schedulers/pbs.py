@@ -55,13 +55,19 @@ def _items(fields: Dict[str, str], key: str) -> List[str]:
     return [item for item in items if item and item != _VARIOUS]
 
 
+def _host(name: str, fields: Dict[str, str]) -> str:
+    """What `host=` is matched against: by default the short name, however the node is called."""
+    return [*_items(fields, "resources_available.host"), name][0]
+
+
 def _all_of(fields: Dict[str, str]) -> str:
     """A chunk's resources for a whole host.
 
     `exclhost` only keeps others out: the cgroups hook still confines a job to what it asked for,
-    which by default is one CPU and 256 MB.
+    which by default is one CPU and 256 MB. MPI takes its slots from `mpiprocs`, by default one.
     """
     available = {key: fields.get(f"resources_available.{key}", "") for key in ("ncpus", "mem")}
+    available["mpiprocs"] = available["ncpus"]
     return "".join(
         f":{key}={value}" for key, value in available.items() if re.fullmatch(r"[1-9]\w*", value)
     )
@@ -101,7 +107,8 @@ def _started(listed: str) -> List[BatchJob]:
 class Pbs(Scheduler):
     def __init__(self, terms: Terms, folder: str) -> None:
         super().__init__(terms, folder)
-        self._resources: Dict[str, str] = {}
+        self._chunks: Dict[str, str] = {}
+        self._names: Dict[str, str] = {}  # of the nodes, by their host
 
     def _call(self, *argv: str) -> str:
         return call(argv, clean_environment())
@@ -125,7 +132,8 @@ class Pbs(Scheduler):
     def nodes(self) -> List[Node]:
         nodes = []
         for name, fields in _records(self._call("pbsnodes", "-a")).items():
-            self._resources[name] = _all_of(fields)
+            self._chunks[name] = f"host={_host(name, fields)}{_all_of(fields)}"
+            self._names[_host(name, fields)] = name
             queues = _items(fields, "queue")
             if self.terms.partition and queues and self.terms.partition not in queues:
                 continue
@@ -156,7 +164,8 @@ class Pbs(Scheduler):
                 entries.append(Entry(name, job_id, "queued", (), fields.get("comment")))
             else:
                 state = "ended" if fields.get("job_state") in ("F", "X") else "running"
-                entries.append(Entry(name, job_id, state, _hosts(fields)))
+                nodes = [self._names.get(host, host) for host in _hosts(fields)]
+                entries.append(Entry(name, job_id, state, nodes))
         return entries
 
     def _qstat(self, *arguments: str) -> List[BatchJob]:
@@ -181,10 +190,10 @@ class Pbs(Scheduler):
             raise SchedulerError("PBS has no QOS; remove qos from the agent's config")
         feature = f":aoe={request.feature}" if request.feature else ""
         feature += f":ngpus={request.gpus}" if request.gpus else ""
-        if not self._resources:
+        if not self._chunks:
             self.nodes()
         chunks = "+".join(
-            f"1:host={node}{self._resources.get(node, '')}{feature}" for node in request.nodes
+            f"1:{self._chunks.get(node, 'host=' + node)}{feature}" for node in request.nodes
         )
         queue: Optional[str] = terms.partition or request.partition
         if terms.reservation:

@@ -3,9 +3,10 @@ needs a database that not every site has."""
 
 import os
 import re
-from typing import List, Optional, Sequence, Set
+from typing import Dict, List, Optional, Sequence, Set
 
 from nodegauge_collect.hostlist import expand
+from nodegauge_collect.launch import STEP_LIMITS
 from nodegauge_collect.schedulers import slurm_jobs
 from nodegauge_collect.schedulers.interface import (
     BatchJob,
@@ -19,6 +20,7 @@ from nodegauge_collect.schedulers.interface import (
     clean_environment,
     user,
 )
+from nodegauge_collect.schedulers.slurm_resources import NodeSize, read_size, resource_flags
 from nodegauge_collect.schedulers.topology import read_paths
 from nodegauge_collect.switches import read_topology
 
@@ -75,13 +77,16 @@ class Slurm(Scheduler):
     pools = True
     node_name = '"$SLURMD_NODENAME"'
     on_each_node = (
+        f"env -u {' -u '.join(STEP_LIMITS)} "
         'srun --nodes="$SLURM_JOB_NUM_NODES" --ntasks="$SLURM_JOB_NUM_NODES" --ntasks-per-node=1 '
-        "--cpu-bind=none --mpi=none --kill-on-bad-exit=0 --no-kill --wait=0"
+        "--whole --cpu-bind=none --mpi=none --kill-on-bad-exit=0 --no-kill --wait=0"
     )
 
     def __init__(self, terms: Terms, folder: str) -> None:
         super().__init__(terms, folder)
-        self._all_names: List[str] = []
+        self._sizes: Dict[str, NodeSize] = {}  # of all nodes, also outside our partition
+        self._default_partition = ""
+        self._limits: Dict[str, List[str]] = {}  # by partition; asked once between two looks
         # Under scrontab the agent is a job itself, whose variables would leak into ours; and a
         # user's SQUEUE_STATES and the like would hide jobs from us.
         self._environment = {
@@ -123,9 +128,10 @@ class Slurm(Scheduler):
         # Slurm shows a user neither hidden partitions nor forbidden ones. The config may name one.
         hidden = ["--all"] if self.terms.partition else []
         records = re.split(r"(?m)^NodeName=", self._call("scontrol", *hidden, "show", "node"))
-        self._all_names = [record.split()[0] for record in records[1:]]
+        self._sizes = {record.split()[0]: read_size(record) for record in records[1:]}
+        self._default_partition, self._limits = "".join(default), {}
         nodes = []
-        for name, record in zip(self._all_names, records[1:]):
+        for name, record in zip(self._sizes, records[1:]):
             partitions = _items(record, "Partitions")
             if self.terms.partition:
                 partitions = [item for item in partitions if item == self.terms.partition]
@@ -173,9 +179,7 @@ class Slurm(Scheduler):
         if not request.take:
             return [f"--nodes={len(request.nodes)}", "--nodelist=" + ",".join(request.nodes)]
         # Before 23.02 a job gets every node of its --nodelist, so a pool is "none of the others".
-        if not self._all_names:
-            self.nodes()
-        others = sorted(set(self._all_names) - set(request.nodes))
+        others = sorted(set(self._sizes) - set(request.nodes))
         if not others:
             return [f"--nodes=1-{request.take}"]
         path = os.path.abspath(request.script) + ".excluded"
@@ -183,8 +187,20 @@ class Slurm(Scheduler):
             file.write("\n".join(others) + "\n")
         return [f"--nodes=1-{request.take}", f"--exclude={path}"]
 
+    def _resources(self, request: Request) -> List[str]:
+        partition = self.terms.partition or request.partition or self._default_partition
+        if partition not in self._limits:
+            own = (
+                self._call("scontrol", "--all", "show", "partition", partition) if partition else ""
+            )
+            self._limits[partition] = [own, self._call("scontrol", "show", "config")]
+        sizes = [self._sizes[node] for node in request.nodes if node in self._sizes]
+        return resource_flags(sizes, self._limits[partition], self.terms.options)
+
     def submit(self, request: Request) -> str:
         terms = self.terms
+        if not self._sizes:
+            self.nodes()
         optional = {
             "account": terms.account,
             "partition": terms.partition or request.partition,
@@ -194,10 +210,10 @@ class Slurm(Scheduler):
             "gres": request.gpus and f"gpu:{request.gpus}",
             "delay-boot": _NEVER_BOOT_MINUTES if request.feature and not request.may_reboot else 0,
         }
-        memory = [] if any(item.startswith("--mem") for item in terms.options) else ["--mem=0"]
         answer = self._call(
             "sbatch", "--parsable", "--exclusive", "--no-requeue", "--no-kill", "--export=ALL",
-            "--chdir=/", "--output=/dev/null", f"--time={request.minutes}", *memory,
+            "--chdir=/", "--output=/dev/null", f"--time={request.minutes}",
+            *self._resources(request),
             *(f"--{key}={value}" for key, value in optional.items() if value),
             *terms.options, f"--job-name={request.name}", *self._placement(request),
             request.script,

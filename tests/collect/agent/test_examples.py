@@ -10,6 +10,7 @@ import pytest
 
 from nodegauge_collect.build import Builds
 from nodegauge_collect.spool import Spool
+from tests.collect.running import script
 from tests.processes import Up, clean_environment
 from tests.programs import BIN, ROOT, need
 from tests.slurm_bed import eventually
@@ -64,6 +65,22 @@ def test_the_check_runs_after_a_job_and_on_a_drained_node_and_drains_none(servic
     variables = clean_environment(NODEGAUGE_TOKEN=service.token)
     subprocess.run([BIN / "nodegauge-collect", *spool], env=variables, check=True)
     eventually(lambda: measured_nodes(service, "epilog") == ["n1", "n2", "n3"])
+
+
+def test_the_epilog_asks_the_controller_nothing_and_spares_a_running_job(bed, installed):
+    (installed / "check.env").write_text(f"PATH={installed}:$PATH\n")
+    for name in ("squeue", "sinfo", "scontrol", "nodegauge-collect"):
+        script(installed / name, f"echo {name} >>{installed}/calls")
+    bed.hook("epilog", f"sh {installed}/slurm-check.sh; touch {installed}/$SLURM_JOB_ID.ended")
+    # The bed's nodes see each other's processes, so this is a job that shares the node.
+    other = bed.occupy("n2")
+    eventually(lambda: f"slurmstepd: [{other}.batch]" in bed.run("ps", "-eo", "args="))
+    job = bed.run("sbatch", "--parsable", "-w", "n1", "-o", "/dev/null", "--wrap", "true")
+    eventually((installed / f"{job}.ended").exists)
+    assert not (installed / "calls").exists()
+    bed.run("scancel", other)
+    eventually((installed / f"{other}.ended").exists)
+    assert (installed / "calls").read_text() == "nodegauge-collect\n"
 
 
 def test_the_job_script_measures_its_nodes_and_runs_the_application(service, bed, installed):

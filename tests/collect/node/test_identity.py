@@ -59,10 +59,10 @@ def test_a_slurm_job_names_machine_node_job_and_switch(root):
     [
         ("s12.n1.example.org", "switch.node", "s12"),
         ("n1.example.org", "node", None),
-        ("b3.n1", "block.node", None),
+        ("b3.n1", "block.node", "b3"),
     ],
 )
-def test_only_what_slurm_calls_a_switch_is_one(root, address, pattern, switch):
+def test_only_what_slurm_calls_a_switch_or_a_block_is_one(root, address, pattern, switch):
     found = identity(root, SLURM_TOPOLOGY_ADDR=address, SLURM_TOPOLOGY_ADDR_PATTERN=pattern)
     assert found.context.get("switch") == switch
 

@@ -43,8 +43,11 @@ def qsub(argv):
     assert re.fullmatch(r"\d+:[0-5]\d:[0-5]\d", resources["walltime"])
     assert re.fullmatch(r"(free|pack|scatter):excl(host)?", resources["place"])
     assert dict(options)["-r"] == "n"
-    wanted = re.findall(r"(?:^|\+)1:host=([^:+]+)", resources["select"])
-    if not set(wanted) <= set(hosts):
+    by_resource = {name.partition(".")[0]: name for name in hosts}
+    wanted = [
+        by_resource.get(h) for h in re.findall(r"(?:^|\+)1:host=([^:+]+)", resources["select"])
+    ]
+    if None in wanted:
         sys.exit("qsub: Illegal attribute or resource value Resource_List.select")
     state["count"] += 1
     key = f"{state['count']}.server"
@@ -74,7 +77,7 @@ def qstat(argv):
         fields |= {name: time.ctime(job[name]) for name in ("stime", "obittime") if name in job}
         fields |= {"Job_Owner": "ada@login"} | ({"Exit_status": 0} if key in history else {})
         if job["state"] != "Q":
-            fields["exec_host"] = "+".join(f"{host}/0*4" for host in job["hosts"])
+            fields["exec_host"] = "+".join(f"{host.partition('.')[0]}/0*4" for host in job["hosts"])
         print(f"Job Id: {key}")
         for name, value in fields.items():
             print("\n\t".join(textwrap.wrap(f"    {name} = {value}", 24, drop_whitespace=False)))
@@ -98,7 +101,8 @@ def pbsnodes(argv):
         print(f"{name}\n     Mom = {name}.example.org\n     state = {','.join(states) or 'free'}")
         if host.get("comment"):
             print(f"     comment = {host['comment']}")
-        for resource, value in {"host": name, "mem": "8123456kb", "ncpus": 4}.items():
+        resources = {"host": name.partition(".")[0], "mem": "8123456kb", "ncpus": 4}
+        for resource, value in resources.items():
             print(f"     resources_available.{resource} = {value}")
         print()
 

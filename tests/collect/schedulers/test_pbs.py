@@ -54,9 +54,24 @@ def test_a_job_asks_for_whole_hosts_on_the_sites_terms(pbs_commands, tmp_path):
     request = Request("nodegauge-1", str(tmp_path / "job.sh"), ["p1", "p2"], 90, feature="flat")
     job = Pbs(Terms(account="ops", partition="debug"), str(tmp_path)).submit(request)
     argv = " ".join(json.loads((pbs_commands / "state.json").read_text())["jobs"][job]["argv"])
-    whole = "ncpus=4:mem=8123456kb:aoe=flat"
+    whole = "ncpus=4:mem=8123456kb:mpiprocs=4:aoe=flat"
     assert f"-l select=1:host=p1:{whole}+1:host=p2:{whole} " in argv
     assert "-l walltime=01:30:00 -q debug -A ops " in argv
+
+
+def test_a_node_with_a_fully_qualified_name_is_asked_for_by_its_host_resource(
+    pbs_commands, tmp_path
+):
+    name = "x3001.hsn.example.org"
+    (pbs_commands / "state.json").write_text(
+        json.dumps({"count": 0, "jobs": {}, "hosts": {name: {}}})
+    )
+    pbs, script = Pbs(Terms(), str(tmp_path)), tmp_path / "job.sh"
+    script.write_text(f"for _ in $(seq 600); do [ -e {tmp_path}/go ] || sleep 0.1; done")
+    pbs.submit(Request("nodegauge-1", str(script), [name], 5))
+    [entry] = pbs.jobs()
+    (tmp_path / "go").touch()
+    assert (entry.state, entry.nodes) == ("running", [name])
 
 
 @pytest.mark.parametrize("has_history", [True, False])
