@@ -3,9 +3,9 @@
 # docs/operating.md has the rest.
 
 x-nodegauge: &nodegauge
-  build: .
+  # `migrate` alone builds it: several builds of one tag at once can fail.
   image: nodegauge
-  pull_policy: build
+  pull_policy: never
   user: "10001"
   init: true
   restart: unless-stopped
@@ -66,6 +66,8 @@ services:
 
   migrate:
     <<: *nodegauge
+    build: .
+    pull_policy: build
     command: [nodegauge, migrate]
     restart: "no"
     depends_on:

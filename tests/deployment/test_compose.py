@@ -35,6 +35,15 @@ def test_there_is_no_default_password_and_no_root():
         assert name == "migrate" or service["healthcheck"]["test"]
 
 
+def test_one_service_builds_the_image_and_the_others_wait_for_it():
+    services = json.loads(configuration(**PASSWORDS).stdout)["services"]
+    assert [name for name, service in services.items() if "build" in service] == ["migrate"]
+    for name in ("api", "dashboard", "worker", "beat"):
+        assert services[name]["image"] == services["migrate"]["image"]
+        assert services[name]["pull_policy"] == "never"
+        assert "migrate" in services[name]["depends_on"]
+
+
 @pytest.fixture
 def services():
     """The services, with every host name made loopback and every port a free one."""

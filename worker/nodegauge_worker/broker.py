@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import ssl
 import threading
 import time
 from urllib.parse import parse_qsl, urlsplit
@@ -15,6 +16,8 @@ QUEUE = "nodegauge"
 # A wake-up that waited this long has been overtaken by beat's next one.
 STALE_SECONDS = 60
 _PAUSE_SECONDS = 0.1
+# Left to itself, kombu takes any certificate. A URL's own `?ssl_...` take the place of these.
+_VERIFIED = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
 
 
 def connect(url: str) -> Celery:
@@ -38,6 +41,7 @@ def connect(url: str) -> Celery:
     app.conf.update(
         broker_url=url.replace("valkey", "redis", 1) if url.startswith("valkey") else url,
         broker_transport_options=options,
+        broker_use_ssl=_VERIFIED if url.startswith(("rediss:", "valkeys:")) else None,
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
         broker_channel_error_retry=True,

@@ -1,14 +1,17 @@
-"""OpenID Connect's authorization-code flow, with PKCE."""
+"""Single sign-on: Authlib carries out OpenID Connect's authorization-code flow, with PKCE."""
 
-import base64
 import hashlib
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import quote
 
 import httpx
-from joserfc import jwt
-from joserfc.errors import JoseError
-from joserfc.jwk import KeySet
+from authlib.common.errors import AuthlibBaseError
+from authlib.integrations.base_client import BaseApp, OAuth2Mixin, OpenIDMixin
+from authlib.integrations.httpx_client import OAuth2Client
 
 from nodegauge.api.service import Provider
 from nodegauge.model.access import Role
@@ -16,7 +19,6 @@ from nodegauge.model.errors import Refused, quoted
 
 _SIGNATURES = ["RS256", "RS384", "RS512", "PS256", "ES256", "ES384"]
 _ROLES_BY_RANK: tuple[Role, ...] = ("admin", "operator", "agent", "read", "upload")
-_CLOCK_SLACK_SECONDS = 120
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,80 +28,80 @@ class Attempt:
     secret: str
     return_url: str
 
-    @staticmethod
-    def _hashed(text: str) -> str:
-        return base64.urlsafe_b64encode(hashlib.sha256(text.encode()).digest()).decode().rstrip("=")
-
     @property
     def state(self) -> str:
-        return self._hashed(f"state {self.secret}")
+        return hashlib.sha256(f"state {self.secret}".encode()).hexdigest()
 
     @property
     def nonce(self) -> str:
-        return self._hashed(f"nonce {self.secret}")
-
-    @property
-    def challenge(self) -> str:
-        return self._hashed(self.secret)
+        return hashlib.sha256(f"nonce {self.secret}".encode()).hexdigest()
 
 
-def _fetch(method: str, url: str, **request: Any) -> Any:
+class _RelyingParty(OAuth2Mixin, OpenIDMixin, BaseApp):  # type: ignore[misc]
+    client_cls = OAuth2Client
+
+
+@contextmanager
+def _talking_to(issuer: str, client_id: str = "") -> Iterator[_RelyingParty]:
+    party = _RelyingParty(
+        framework=None,
+        client_id=client_id,
+        server_metadata_url=f"{issuer.rstrip('/')}/.well-known/openid-configuration",
+        # httpx alone would trust certifi's authorities, and not the site's own.
+        client_kwargs={
+            "verify": ssl.create_default_context(),
+            "timeout": 10,
+            "code_challenge_method": "S256",
+        },
+    )
     try:
-        return httpx.request(method, url, timeout=10, **request).raise_for_status().json()
+        # A provider may also offer "none", or signatures made with the client's own secret.
+        party.load_server_metadata()["id_token_signing_alg_values_supported"] = _SIGNATURES
+        yield party
     except httpx.HTTPStatusError as error:
-        raise Refused(f"the provider answered {error.response.status_code} at {url}") from None
-    except (httpx.HTTPError, ValueError) as error:
-        raise Refused(f"the provider cannot be used at {url}: {error}") from None
+        status, url = error.response.status_code, error.request.url
+        raise Refused(f"the provider answered {status} at {url}") from None
+    except (httpx.HTTPError, AuthlibBaseError, ValueError, TypeError, RuntimeError) as error:
+        raise Refused(f"the provider at {issuer} cannot be used: {error}") from None
 
 
 def discover(issuer: str) -> Any:
-    return _fetch("GET", f"{issuer.rstrip('/')}/.well-known/openid-configuration")
+    with _talking_to(issuer) as party:
+        return party.server_metadata
 
 
 def authorization_url(provider: Provider, attempt: Attempt) -> str:
-    query = {
-        "response_type": "code",
-        "client_id": provider.client_id,
-        "redirect_uri": attempt.return_url,
-        "scope": provider.scopes,
-        "state": attempt.state,
-        "nonce": attempt.nonce,
-        "code_challenge": attempt.challenge,
-        "code_challenge_method": "S256",
-    }
-    return str(
-        httpx.URL(discover(provider.issuer)["authorization_endpoint"]).copy_merge_params(query)
-    )
+    with _talking_to(provider.issuer, provider.client_id) as party:
+        started = party.create_authorization_url(
+            attempt.return_url,
+            scope=provider.scopes,
+            state=attempt.state,
+            nonce=attempt.nonce,
+            code_verifier=attempt.secret,
+        )
+    return str(started["url"])
 
 
 def _claims(provider: Provider, attempt: Attempt, code: str) -> dict[str, Any]:
-    endpoints = discover(provider.issuer)
-    grant = {
-        "grant_type": "authorization_code",
-        "code": code,
-        "redirect_uri": attempt.return_url,
-        "code_verifier": attempt.secret,
+    # RFC 6749, 2.3.1: both are form-encoded inside Basic authentication. Authlib leaves that out.
+    client = (quote(provider.client_id, safe=""), quote(provider.client_secret, safe=""))
+    expected = {
+        "iss": {"essential": True, "values": [provider.issuer.rstrip("/") + e for e in ("", "/")]},
+        "aud": {"essential": True, "value": provider.client_id},
     }
-    client = (provider.client_id, provider.client_secret)
-    issued = _fetch("POST", endpoints["token_endpoint"], data=grant, auth=client)
-    try:
-        keys = KeySet.import_key_set(_fetch("GET", endpoints["jwks_uri"]))
-        claims = jwt.decode(issued.get("id_token", ""), keys, _SIGNATURES).claims
-        jwt.JWTClaimsRegistry(
-            leeway=_CLOCK_SLACK_SECONDS,
-            iss={"essential": True, "values": [provider.issuer.rstrip("/") + e for e in ("", "/")]},
-            aud={"essential": True, "value": provider.client_id},
-            nonce={"essential": True, "value": attempt.nonce},
-            sub={"essential": True},
-            exp={"essential": True},
-        ).validate(claims)
-    except JoseError as error:
-        raise Refused(f"the provider's ID token is not valid: {error}") from None
-    if provider.groups_claim not in claims and "userinfo_endpoint" in endpoints:
-        bearer = {"Authorization": f"Bearer {issued['access_token']}"}
-        more = _fetch("GET", endpoints["userinfo_endpoint"], headers=bearer)
-        if more.get("sub") == claims["sub"]:
-            return dict(more) | claims
+    with _talking_to(provider.issuer, provider.client_id) as party:
+        issued = party.fetch_access_token(
+            attempt.return_url, code=code, code_verifier=attempt.secret, auth=client
+        )
+        claims = dict(party.parse_id_token(issued, attempt.nonce, expected) or {})
+        if claims and provider.groups_claim not in claims:
+            more = (
+                party.userinfo(token=issued) if "userinfo_endpoint" in party.server_metadata else {}
+            )
+            if more.get("sub") == claims["sub"]:
+                claims = dict(more) | claims
+    if not claims:
+        raise Refused("the provider sent no ID token; its scopes must include openid")
     return claims
 
 
@@ -107,9 +109,11 @@ def identify(provider: Provider, attempt: Attempt, code: str) -> tuple[str, Role
     """The name of the person who came back with this code, and the best role of their groups."""
     claims = _claims(provider, attempt, code)
     name = str(claims.get("preferred_username") or claims.get("email") or claims["sub"])
-    groups = claims.get(provider.groups_claim) or []
-    groups = [groups] if isinstance(groups, str) else groups
-    granted = {provider.roles.get(str(group)) for group in [*groups, "*"]}
+    listed = claims.get(provider.groups_claim) or []
+    groups = [str(group) for group in (listed if isinstance(listed, list) else [listed])]
+    # Keycloak writes a group as its path. Only the root is optional: /guests/admins is not admins.
+    groups += [group.removeprefix("/") for group in groups]
+    granted = {provider.roles.get(group) for group in [*groups, "*"]}
     for role in _ROLES_BY_RANK:
         if role in granted:
             return name, role

@@ -14,6 +14,7 @@ from sqlalchemy import Connection, Engine
 
 from nodegauge.model.access import Token
 from nodegauge.store.database import POOL_SIZE, conninfo, open_engine
+from nodegauge.store.intake import set_up
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,8 +59,8 @@ class Service:
         self.engine = open_engine(self.config.database_url)
         self.seats = asyncio.Semaphore(POOL_SIZE)
         self.intake = AsyncConnectionPool(
-            # "Acknowledged" must mean "on disk", whatever the server's default.
-            conninfo(self.config.database_url, "-c synchronous_commit=on"),
+            conninfo(self.config.database_url),
+            configure=set_up,
             kwargs={"autocommit": True},
             min_size=1,
             max_size=POOL_SIZE,

@@ -14,11 +14,17 @@ from nodegauge.cli.host.part import end_with_parent
 from nodegauge.cli.host.postgres import find_programs
 from nodegauge.model.errors import Refused
 from nodegauge.store import schema
-from nodegauge.store.database import conninfo
+from nodegauge.store.database import conninfo, driver, is_pooled
 
 
 def _run(program: str, url: str, *arguments: str) -> None:
     with transaction(url) as connection:
+        # These programs empty their session's search path, and would hand it on to the service.
+        if is_pooled(driver(connection), connection.scalar(text("SELECT pg_backend_pid()"))):
+            raise Refused(
+                f"{program} cannot work through a pooler such as PgBouncer; "
+                "for this command, let NODEGAUGE_DATABASE_URL name PostgreSQL itself"
+            )
         version = (connection.dialect.server_version_info or (0,))[0]
     try:
         # A newer pg_dump works too, but writes what this server's own pg_restore cannot read.

@@ -9,6 +9,7 @@ from psycopg import AsyncConnection
 
 from nodegauge.model.measurement import Hints
 from nodegauge.model.times import read_time, time_text
+from nodegauge.store.database import is_pooled
 
 PART_BYTES = 4 * 2**20
 
@@ -54,13 +55,22 @@ def stored_hints(fields: dict[str, Any]) -> Hints:
     return replace(Hints(**fields), time=time)
 
 
+async def set_up(connection: AsyncConnection[Any]) -> None:
+    """Behind a pooler, a statement would be prepared in one session and used in another."""
+    cursor = await connection.execute("SELECT pg_backend_pid()")
+    if is_pooled(connection, (await cursor.fetchall())[0][0]):
+        connection.prepare_threshold = None
+
+
+# "Acknowledged" must mean "on disk", whatever the server's default.
 _INSERT = """
     WITH upload AS (
         INSERT INTO uploads (digest, size, name, hints, only_machine, bulk, body_digest, machines)
         VALUES (%b, %s, %s, %s::jsonb, %s, %s, %b, array_remove(ARRAY[%s::text], NULL))
         ON CONFLICT (digest) DO NOTHING RETURNING id
     )
-    INSERT INTO upload_parts SELECT id, 0, %b FROM upload RETURNING upload_id"""
+    INSERT INTO upload_parts SELECT id, 0, %b FROM upload
+    RETURNING upload_id, set_config('synchronous_commit', 'on', true)"""
 
 
 async def _insert(connection: AsyncConnection[Any], arrival: Arrival, digest: bytes) -> int | None:
