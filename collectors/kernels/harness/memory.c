@@ -34,7 +34,8 @@ static size_t base_page(void) {
 }
 
 static size_t transparent_page(void) {
-    return (size_t)read_number(2.0 * MIB, "/sys/kernel/mm/transparent_hugepage/hpage_pmd_size");
+    return (size_t)read_number(2.0 * MIB, "%s/sys/kernel/mm/transparent_hugepage/hpage_pmd_size",
+                               option_text("root", ""));
 }
 
 static size_t round_up(size_t bytes, size_t step) {
@@ -71,7 +72,7 @@ static void bind(Buffer buffer, const Numbers *numa_nodes) {
         skip("cannot bind memory to NUMA node %ld: %s", numa_nodes->values[0], strerror(errno));
 }
 
-Buffer buffer_map_on(size_t bytes, const Numbers *numa_nodes) {
+static Buffer map(size_t bytes, const Numbers *numa_nodes, size_t largest_page) {
     if (bytes > memory_room())
         skip("it needs %zu MiB of memory, and the job's limits leave %zu MiB",
              round_up(bytes, MIB) / MIB, memory_room() / MIB);
@@ -80,17 +81,28 @@ Buffer buffer_map_on(size_t bytes, const Numbers *numa_nodes) {
     bool huge = page > base_page();
     // A reserved pool that is short on the bound node would end us with SIGBUS at the first touch.
     bool try_reserved = huge && (!numa_nodes->count || page != transparent_page());
-    if (!try_reserved || !map_reserved_pages(&buffer, page))
-        map_ordinary_pages(&buffer, huge);
+    if (!try_reserved || page > largest_page || !map_reserved_pages(&buffer, page))
+        map_ordinary_pages(&buffer, huge && transparent_page() <= largest_page);
     if (numa_nodes->count)
         bind(buffer, numa_nodes);
     bytes_in_use += buffer.bytes;
     return buffer;
 }
 
+// With 64 KiB base pages a transparent one is 512 MiB, which a small buffer should not take
+// unasked.
+Buffer buffer_map_on(size_t bytes, const Numbers *numa_nodes) {
+    return map(bytes, numa_nodes, MAX(bytes, (size_t)option_number("page_size", 2 * MIB)));
+}
+
 Buffer buffer_map(size_t bytes) {
     Numbers numa_nodes = option_numbers("bind_nodes");
     return buffer_map_on(bytes, &numa_nodes);
+}
+
+Buffer buffer_map_for_team(size_t bytes, size_t share, int threads) {
+    Numbers numa_nodes = option_numbers("bind_nodes");
+    return threads > 1 ? map(bytes, &numa_nodes, share) : buffer_map_on(bytes, &numa_nodes);
 }
 
 void buffer_unmap(Buffer buffer) {

@@ -23,6 +23,9 @@ size_t memory_room(void);
 // The kernel is skipped if the buffer does not fit.
 Buffer buffer_map(size_t bytes);
 Buffer buffer_map_on(size_t bytes, const Numbers *numa_nodes);
+// For threads that each work on runs of `share` bytes. A page lies on one NUMA node, so where a
+// huge one exceeds the share, the buffer gets base pages.
+Buffer buffer_map_for_team(size_t bytes, size_t share, int threads);
 void buffer_unmap(Buffer buffer);
 
 // Once touched: the tags `page_size`, `memory` and `numa_node`, from what the buffer really got.

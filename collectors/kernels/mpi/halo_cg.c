@@ -196,10 +196,12 @@ static void report_solve(const Solver *s, Timing timing) {
 static void run_halo_cg(void) {
     Ranks ranks = ranks_all();
     Solver s = {0};
-    choose_grid(s.whole, ranks.size * (int)option_number("threads", 1));
+    int threads = (int)option_number("threads", 1);
+    choose_grid(s.whole, ranks.size * threads);
     s.grid = grid_create(ranks, s.whole);
     double **fields[] = {&s.x, &s.b, &s.r, &s.p, &s.q};
-    Buffer buffer = buffer_map(COUNT(fields) * s.grid.points * sizeof(double));
+    size_t field = s.grid.points * sizeof(double);
+    Buffer buffer = buffer_map_for_team(COUNT(fields) * field, field / threads, threads);
     for (int i = 0; i < COUNT(fields); i++)
         *fields[i] = (double *)buffer.data + i * s.grid.points;
     set_right_hand_side(&s);

@@ -8,6 +8,12 @@
 
 // Far above the rounding of sums of a few thousand terms near 1, far below one wrong term.
 #define TOLERANCE_PER_TERM 1e-11
+// Our product cannot pass the peak by more than the clock varies between the two. A BLAS may have
+// wider vectors than the path that was asked for, or a matrix unit.
+#define MOST_OWN_SHARE 1.5
+#define MOST_BLAS_SHARE 32.0
+// Turns of the peak's loop in one iteration: enough to dwarf the reading of the clock.
+enum { PEAK_TURNS = 1024 };
 
 typedef void BlasDgemm(const char *, const char *, const long *, const long *, const long *,
                        const double *, const double *, const long *, const double *, const long *,
@@ -29,11 +35,40 @@ typedef struct {
 
 static void peak_loop(void *state, long iterations) {
     Dgemm *dgemm = state;
-    double expected = (double)iterations * dgemm->path->flops_per_iteration;
+    double expected = (double)iterations * PEAK_TURNS * dgemm->path->flops_per_iteration;
     long wrong = 0;
 #pragma omp parallel reduction(+ : wrong)
-    wrong += dgemm->path->multiply_add(iterations) != expected;
+    {
+        Worker *own = &dgemm->workers[omp_get_thread_num()];
+        double start = now();
+        wrong += dgemm->path->multiply_add(iterations * PEAK_TURNS) != expected;
+        own->samples[dgemm->calls % MOST_REPETITIONS] = (now() - start) / (double)iterations;
+    }
+    dgemm->calls++;
     dgemm->wrong += wrong;
+}
+
+static Timing own_timing(const Dgemm *dgemm, int thread, long repetitions) {
+    double samples[MOST_REPETITIONS];
+    for (long i = 0; i < repetitions; i++)
+        samples[i] = dgemm->workers[thread].samples[(dgemm->calls - 1 - i) % MOST_REPETITIONS];
+    return timing_of(samples, repetitions);
+}
+
+// By the slowest thread's own clock. Beside other work, the team waits whole time slices for a
+// thread to start, and that would pass for the time of the loop.
+static double measure_peak(Dgemm *dgemm) {
+    Timing team = measure((Task){.work = peak_loop, .state = dgemm}), slowest = {0};
+    if (dgemm->wrong)
+        fail("the multiply-add loop miscounted %ld times", dgemm->wrong);
+    for (int thread = 0; thread < dgemm->team.threads; thread++) {
+        Timing own = own_timing(dgemm, thread, team.repetitions);
+        slowest = own.seconds > slowest.seconds ? own : slowest;
+    }
+    slowest.watts = team.watts;
+    double flops = (double)PEAK_TURNS * dgemm->path->flops_per_iteration * dgemm->team.threads;
+    report_rate("peak_flops", flops, "flop/s", slowest);
+    return flops / slowest.seconds;
 }
 
 static void multiply_own(const Dgemm *dgemm, Worker *own) {
@@ -86,23 +121,19 @@ static void check_product(long n, Worker *own) {
 }
 
 static void report_cores(const Dgemm *dgemm, double flops, long repetitions) {
-    double *samples = allocate(repetitions, sizeof *samples), rate = 0;
+    double rate = 0;
     tag("scope", "core");
     for (int thread = 0; thread < dgemm->team.threads; thread++) {
-        const Worker *worker = &dgemm->workers[thread];
-        for (long i = 0; i < repetitions; i++)
-            samples[i] = worker->samples[(dgemm->calls - 1 - i) % MOST_REPETITIONS];
-        Timing timing = timing_of(samples, repetitions);
+        Timing timing = own_timing(dgemm, thread, repetitions);
         rate += flops / timing.seconds;
         if ((thread + 1) % dgemm->team.threads_per_core == 0) {
-            context("core", "%d", worker->core);
+            context("core", "%d", dgemm->workers[thread].core);
             report_derived("flops", rate, "flop/s", timing);
             rate = 0;
         }
     }
     drop_key("core");
     drop_key("scope");
-    free(samples);
 }
 
 static void measure_library(Dgemm *dgemm, const char *library, double peak) {
@@ -110,9 +141,12 @@ static void measure_library(Dgemm *dgemm, const char *library, double peak) {
 #pragma omp parallel
     check_product(dgemm->n, &dgemm->workers[omp_get_thread_num()]);
     double each = 2 * pow((double)dgemm->n, 3), all = each * dgemm->team.threads;
+    double share = all / timing.seconds / peak;
+    if (share > (dgemm->blas ? MOST_BLAS_SHARE : MOST_OWN_SHARE))
+        fail("the product came out %.3g times as fast as the peak, which cannot be", share);
     tag("library", "%s", library);
     report_rate("flops", all, "flop/s", timing);
-    report_derived("peak_share", all / timing.seconds / peak, "1", timing);
+    report_derived("peak_share", share, "1", timing);
     report_cores(dgemm, each, timing.repetitions);
 }
 
@@ -133,7 +167,7 @@ static Buffer prepare_workers(Dgemm *dgemm) {
     long n = dgemm->n, matrix = (n * n + VECTOR_BLOCK - 1) / VECTOR_BLOCK * VECTOR_BLOCK;
     size_t bytes = (3 * matrix + multiply_room(n)) * sizeof(double);
     size_t stride = (bytes + 2 * MIB - 1) / (2 * MIB) * 2 * MIB;
-    Buffer buffer = buffer_map(stride * dgemm->team.threads);
+    Buffer buffer = buffer_map_for_team(stride * dgemm->team.threads, stride, dgemm->team.threads);
 #pragma omp parallel
     {
         Worker *own = &dgemm->workers[omp_get_thread_num()];
@@ -153,22 +187,18 @@ static void run_dgemm(void) {
     dgemm.path = vector_paths().paths[0];
     record_vector_path(dgemm.path);
 
-    Timing timing = measure((Task){.work = peak_loop, .state = &dgemm});
-    if (dgemm.wrong)
-        fail("the multiply-add loop miscounted %ld times", dgemm.wrong);
-    double flops = (double)dgemm.path->flops_per_iteration * dgemm.team.threads;
-    report_rate("peak_flops", flops, "flop/s", timing);
-
     dgemm.workers = allocate(dgemm.team.threads, sizeof *dgemm.workers);
+    double peak = measure_peak(&dgemm);
+
     Buffer buffer = prepare_workers(&dgemm);
     tag_placement(buffer.data);
     tag("size", "%ld", dgemm.n);
-    measure_library(&dgemm, "own", flops / timing.seconds);
+    measure_library(&dgemm, "own", peak);
     const char *library = option_text("blas", NULL);
     if (library) {
         dgemm.blas = load_blas(library);
         drop_key("vector_path");
-        measure_library(&dgemm, basename(library), flops / timing.seconds);
+        measure_library(&dgemm, basename(library), peak);
     }
     buffer_unmap(buffer);
     free(dgemm.workers);

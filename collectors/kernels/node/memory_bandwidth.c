@@ -75,7 +75,7 @@ static void measure_write(Sweep *sweep, double bytes, Stores stores) {
 static void measure_level(int level, size_t bytes_each, int threads) {
     // A huge page of its own keeps each thread's part near it.
     size_t stride = (bytes_each + 2 * MIB - 1) / (2 * MIB) * 2 * MIB;
-    Buffer buffer = buffer_map(stride * threads);
+    Buffer buffer = buffer_map_for_team(stride * threads, stride, threads);
     Sweep sweep = {.data = buffer.data, .stride = stride};
     sweep.count = bytes_each / 8 / VECTOR_BLOCK * VECTOR_BLOCK;
 #pragma omp parallel

@@ -5,7 +5,9 @@
 #include "harness/kernel.h"
 #include "node/plateaus.h"
 
-enum { CACHE_MULTIPLE = 8, LOADS_PER_ITERATION = 16 };
+enum { CACHE_MULTIPLE = 8, LEAST_CACHE_MULTIPLE = 3, LOADS_PER_ITERATION = 16 };
+// One thread touches and links the whole chain, at up to two seconds for this much.
+#define LONG_CHAIN GIB
 // Enough to settle any cache that we look inside.
 enum { MOST_WARMING_LOADS = 1 << 18 };
 
@@ -79,11 +81,18 @@ static void measure_curve(Buffer buffer) {
     }
 }
 
+// A line returns only after all others, so even the least multiple leaves few of them in the cache.
+static size_t chain_bytes(size_t last_cache) {
+    size_t bytes = working_set_beyond(last_cache, CACHE_MULTIPLE);
+    size_t enough = MAX(LONG_CHAIN, LEAST_CACHE_MULTIPLE * last_cache);
+    return option_text("working_set", NULL) ? bytes : MIN(bytes, enough);
+}
+
 static void run_memory_latency(void) {
     pin_process(0, 1);
     Numbers caches = option_numbers("caches");
     size_t last_cache = caches.count ? caches.values[caches.count - 1] : 0;
-    Buffer buffer = buffer_map(working_set_beyond(last_cache, CACHE_MULTIPLE));
+    Buffer buffer = buffer_map(chain_bytes(last_cache));
     memset(buffer.data, 0, buffer.bytes);
     tag("threads", "1");
     tag_placement(buffer.data);
@@ -98,7 +107,7 @@ static void run_memory_latency(void) {
                 report_time("latency", LOADS_PER_ITERATION, measure_chain(buffer, bytes));
         }
     }
-    if (buffer.bytes >= 3 * last_cache) {
+    if (buffer.bytes >= LEAST_CACHE_MULTIPLE * last_cache) {
         tag("level", "%s", memory_kind(buffer.data));
         report_time("latency", LOADS_PER_ITERATION, measure_chain(buffer, buffer.bytes));
     }

@@ -105,7 +105,8 @@ static void run_stream(void) {
     stream.count = bytes / (3 * sizeof(double)) / VECTOR_BLOCK * VECTOR_BLOCK;
     if (stream.count < (size_t)stream.threads * VECTOR_BLOCK)
         skip("a working set of %zu bytes is too small for %d threads", bytes, stream.threads);
-    Buffer buffer = buffer_map(3 * (stream.count + STAGGER) * sizeof(double));
+    Buffer buffer = buffer_map_for_team(3 * (stream.count + STAGGER) * sizeof(double),
+                                        bytes / 3 / stream.threads, stream.threads);
     stream.a = buffer.data;
     stream.b = stream.a + stream.count + STAGGER;
     stream.c = stream.b + stream.count + STAGGER;

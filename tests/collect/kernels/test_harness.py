@@ -1,5 +1,6 @@
 """The C tests, under AddressSanitizer and UndefinedBehaviorSanitizer."""
 
+import os
 import platform
 
 import pytest
@@ -8,7 +9,7 @@ from nodegauge_collect.build import read_sources
 from tests.collect.kernels.programs import built, passed, run, sources_with_tests
 from tests.collect.machines import write
 from tests.collect.running import SANITIZERS
-from tests.programs import need
+from tests.programs import missing, need
 
 SMALL = {"caches": "32768,262144", "last_cache_total": 262144, "working_set": 3 << 20, "size": 50}
 SMALL |= {"level": "all", "stores": "streaming,regular", "ddr_nodes": 0}
@@ -54,10 +55,9 @@ def test_the_neon_path_computes_rightly_under_emulation():
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the build is for another processor")
-def test_one_build_chooses_its_path_on_the_processor_that_it_meets():
-    program = built(read_sources(), need("gcc"), "-Werror")
+def test_one_build_chooses_its_path_on_the_processor_that_it_meets(plain):
     for processor, path, stores in (("Haswell", "avx2", 2), ("Nehalem", "portable", 1)):
-        rows = passed([need("qemu-x86_64"), "-cpu", processor, *program], "stream", **SMALL)
+        rows = passed([need("qemu-x86_64"), "-cpu", processor, *plain], "stream", **SMALL)
         assert {row.context["vector_path"] for row in rows} == {path}
         assert len({row.tags["stores"] for row in rows}) == stores
 
@@ -93,6 +93,57 @@ def faulty():
 def test_a_wrong_result_is_a_failure(faulty, kernel, reason):
     status, said, _ = run(faulty, kernel, **SMALL)
     assert status == "failed" and reason in said
+
+
+def test_a_product_that_beats_the_peak_is_a_failure():
+    sources, loop = read_sources(), b"        wrong += dgemm->path->multiply_add("
+    assert sources["node/dgemm.c"].count(loop) == 1
+    stalled = sources["node/dgemm.c"].replace(loop, b"usleep(50000 * iterations);" + loop)
+    sources["node/dgemm.c"] = b"#include <unistd.h>\n" + stalled
+    status, reason, _ = run(built(sources, need("cc"), "-O1"), "dgemm", size=48)
+    assert status == "failed" and "times as fast as the peak" in reason
+
+
+@pytest.fixture(scope="module")
+def plain():
+    return built(read_sources(), need("gcc"), "-Werror")
+
+
+def test_the_peak_holds_when_threads_wait_for_each_others_time_slices(plain, monkeypatch):
+    monkeypatch.setenv("OMP_WAIT_POLICY", "active")
+    one_cpu = [need("taskset"), "-c", str(min(os.sched_getaffinity(0))), *plain]
+    rows = passed(one_cpu, "dgemm", threads=2, size=384, seconds=0.05)
+    assert [row.value < 1 for row in rows if row.metric == "peak_share"] == [True]
+
+
+def test_a_large_cache_gets_a_chain_of_three_times_its_size_and_not_of_4_gib(plain):
+    caches = f"49152,2097152,{504 << 20}"
+    too_little = run(plain, "memory-latency", caches=caches, memory_limit=1 << 30)
+    assert too_little[0] == "skipped" and "it needs 1512 MiB" in too_little[1]
+
+
+HUGE_PAGE = "sys/kernel/mm/transparent_hugepage/hpage_pmd_size"
+
+
+@pytest.mark.parametrize(
+    ("kernel", "options"),
+    [
+        ("stream", {"threads": 2, "working_set": 24 << 20}),
+        ("memory-bandwidth", {"threads": 2, "level": "l1"}),
+        ("dgemm", {"threads": 2}),
+        ("memory-latency", {}),
+    ],
+)
+def test_no_huge_page_is_larger_than_a_threads_share(plain, tmp_path, kernel, options):
+    def page_sizes(huge_page):
+        write(tmp_path, {HUGE_PAGE: huge_page})
+        rows = passed(plain, kernel, root=tmp_path, **SMALL | options)
+        return {row.tags["page_size"] for row in rows if "page_size" in row.tags}
+
+    base = {f"{os.sysconf('SC_PAGESIZE') >> 10}KiB"}
+    if page_sizes(2 << 20) == base:
+        missing("this kernel grants no transparent huge pages")
+    assert page_sizes(512 << 20) == base
 
 
 def test_crays_power_is_read_with_its_unit_and_time_stamp(program, tmp_path):
