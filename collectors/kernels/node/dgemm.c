@@ -28,7 +28,7 @@ typedef struct {
 typedef struct {
     const VectorPath *path;
     BlasDgemm *blas;
-    long n, calls, wrong;
+    long n, width, calls, wrong;
     Team team;
     Worker *workers;
 } Dgemm;
@@ -77,7 +77,7 @@ static void multiply_own(const Dgemm *dgemm, Worker *own) {
     if (dgemm->blas)           // which stores by columns, and so sees each matrix transposed
         dgemm->blas("N", "N", n, n, n, &one, own->b, n, own->a, n, &zero, own->c, n, 1, 1);
     else
-        multiply(dgemm->path, *n, own->a, own->b, own->c, own->room);
+        multiply(dgemm->path, *n, dgemm->width, own->a, own->b, own->c, own->room);
 }
 
 static void multiply_all(void *state, long iterations) {
@@ -165,7 +165,7 @@ static BlasDgemm *load_blas(const char *library) {
 
 static Buffer prepare_workers(Dgemm *dgemm) {
     long n = dgemm->n, matrix = (n * n + VECTOR_BLOCK - 1) / VECTOR_BLOCK * VECTOR_BLOCK;
-    size_t bytes = (3 * matrix + multiply_room(n)) * sizeof(double);
+    size_t bytes = (3 * matrix + multiply_room(n, dgemm->width)) * sizeof(double);
     size_t stride = (bytes + 2 * MIB - 1) / (2 * MIB) * 2 * MIB;
     Buffer buffer = buffer_map_for_team(stride * dgemm->team.threads, stride, dgemm->team.threads);
 #pragma omp parallel
@@ -186,6 +186,9 @@ static void run_dgemm(void) {
     Dgemm dgemm = {.team = team_start(), .n = option_number("size", 512)};
     dgemm.path = vector_paths().paths[0];
     record_vector_path(dgemm.path);
+    Numbers caches = option_numbers("caches");
+    dgemm.width =
+        multiply_width(caches.count > 1 ? caches.values[1] / dgemm.team.threads_per_core : 0);
 
     dgemm.workers = allocate(dgemm.team.threads, sizeof *dgemm.workers);
     double peak = measure_peak(&dgemm);

@@ -7,6 +7,8 @@ enum {
     LINE = 8, // doubles in a cache line
     ACCUMULATORS = TILE_ROWS * TILE_VECTORS,
     TILE_COLUMNS = TILE_VECTORS * LANES,
+    STEPS_AHEAD = 8,   // of a tile, which cover the latency of L2
+    TURNS_PER_ROW = 4, // of a tile's loop, between the fetches of two rows of c
 };
 
 _Static_assert(VECTOR_BLOCK % (STEP * LANES) == 0, "a block is whole turns of a loop");
@@ -124,11 +126,18 @@ static double multiply_add(long iterations) {
     return done;
 }
 
+INLINED void prefetch_row(const double *row) {
+    UNROLLED
+    for (int j = 0; j < TILE_COLUMNS; j += LINE)
+        __builtin_prefetch(row + j);
+}
+
 INLINED void tile_step(Vector sums[TILE_ROWS][TILE_VECTORS], const double *a, const double *b) {
     Vector row[TILE_VECTORS];
     UNROLLED
     for (int j = 0; j < TILE_VECTORS; j++)
         row[j] = ((const Vector *)b)[j];
+    prefetch_row(b + (long)STEPS_AHEAD * TILE_COLUMNS);
     UNROLLED
     for (int i = 0; i < TILE_ROWS; i++) {
         Vector element = BROADCAST(a[i]);
@@ -141,21 +150,23 @@ INLINED void tile_step(Vector sums[TILE_ROWS][TILE_VECTORS], const double *a, co
     }
 }
 
-static void tile(long depth, const double *a, const double *b, double *c, long stride, bool adds) {
-    enum { TURN = 4 };
+// What comes from beyond L2 is fetched a little in each turn. All at once, it would take every miss
+// buffer, and the loads of b would wait behind it.
+static void tile(long depth, const double *a, const double *b, double *c, long stride, bool adds,
+                 const double *coming) {
     Vector sums[TILE_ROWS][TILE_VECTORS];
     UNROLLED
     for (int i = 0; i < TILE_ROWS; i++) {
         UNROLLED
         for (int j = 0; j < TILE_VECTORS; j++)
             sums[i][j] = (Vector){0};
-        UNROLLED
-        for (int j = 0; j < TILE_COLUMNS; j += LINE)
-            __builtin_prefetch(c + i * stride + j, 1);
     }
-    for (; depth >= TURN; depth -= TURN) {
+    for (long turn = 0; depth >= TILE_TURN; depth -= TILE_TURN, turn++) {
+        __builtin_prefetch(coming + turn * LINE, 0, 2);
+        if (turn % TURNS_PER_ROW == 0 && turn / TURNS_PER_ROW < TILE_ROWS)
+            prefetch_row(c + turn / TURNS_PER_ROW * stride);
         UNROLLED
-        for (int k = 0; k < TURN; k++, a += TILE_ROWS, b += TILE_COLUMNS)
+        for (int k = 0; k < TILE_TURN; k++, a += TILE_ROWS, b += TILE_COLUMNS)
             tile_step(sums, a, b);
     }
     for (; depth > 0; depth--, a += TILE_ROWS, b += TILE_COLUMNS)
@@ -174,6 +185,11 @@ static void tile(long depth, const double *a, const double *b, double *c, long s
 
 static void pack_rows(long depth, const double *a, long stride, double *packed) {
     for (long k = 0; k < depth; k++) {
+        if (k % LINE == 0) { // of the next strip
+            UNROLLED
+            for (int i = 0; i < TILE_ROWS; i++)
+                __builtin_prefetch(a + (TILE_ROWS + i) * stride + k, 0, 2);
+        }
         UNROLLED
         for (int i = 0; i < TILE_ROWS; i++)
             *packed++ = a[i * stride + k];

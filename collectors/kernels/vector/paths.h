@@ -10,6 +10,8 @@ typedef enum { REGULAR, STREAMING } Stores;
 
 // Arrays are aligned to, and a multiple of, this many doubles.
 enum { VECTOR_BLOCK = 64, MOST_TILE_ELEMENTS = 192, MOST_PATHS = 4 };
+// Steps in one turn of a tile's loop.
+enum { TILE_TURN = 4 };
 
 #define STREAM_SCALAR 3.0
 
@@ -32,7 +34,9 @@ typedef struct {
     int flops_per_iteration;
 
     // The product of `depth` packed columns of a and packed rows of b, added to or stored in c.
-    void (*tile)(long depth, const double *a, const double *b, double *c, long stride, bool adds);
+    // Meanwhile it fetches `depth / TILE_TURN` cache lines from `coming` on into L2.
+    void (*tile)(long depth, const double *a, const double *b, double *c, long stride, bool adds,
+                 const double *coming);
     // A strip of one tile's rows, column after column; one row of `tiles` strips of its columns.
     void (*pack_rows)(long depth, const double *a, long stride, double *packed);
     void (*pack_columns)(long depth, const double *b, long tiles, double *packed);

@@ -38,14 +38,16 @@ static void check_loops(const VectorPath *path) {
 
 // Exactly as much memory as is promised, so that the sanitizer sees a step beyond it.
 static void check_product(const VectorPath *path, long n) {
+    long width = multiply_width(0);
     double *a = allocate(n * n, 8), *b = allocate(n * n, 8), *c = allocate(n * n, 8);
-    double *room = aligned_alloc(sizeof(double[VECTOR_BLOCK]), multiply_room(n) * sizeof *room);
+    double *room =
+        aligned_alloc(sizeof(double[VECTOR_BLOCK]), multiply_room(n, width) * sizeof *room);
     for (long i = 0; i < n * n; i++) {
         a[i] = (double)(scramble(i) % 19);
         b[i] = (double)(scramble(~i) % 19) - 9;
         c[i] = NAN;
     }
-    multiply(path, n, a, b, c, room);
+    multiply(path, n, width, a, b, c, room);
     for (long at = 0; at<n * n; at += n> 100 ? 7 : 1) {
         double sum = 0;
         for (long k = 0; k < n; k++)
@@ -61,6 +63,7 @@ static void check_product(const VectorPath *path, long n) {
 static void path_computes_rightly(void) {
     const VectorPath *path = option_has("wide", "yes") ? &wide_path : vector_paths().paths[0];
     check_loops(path);
+    EXPECT(multiply_width(1280 * KIB) == 336 && multiply_width(8 * MIB) == 528);
     // Less than a tile, whole tiles, ragged edges, and more than one block each way.
     static const long sizes[] = {1, 5, 24, 49, 263};
     for (int i = 0; i < COUNT(sizes); i++)
