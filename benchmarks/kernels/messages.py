@@ -26,11 +26,11 @@ def _ours(payload: str) -> dict[str, float]:
     return {LATENCY: by_size[0]["latency"], BANDWIDTH: by_size[1]["bandwidth"]}
 
 
-def _launch(folder: str, *argv: str) -> None:
+def _launch(folder: str, *argv: str, flags: tuple[str, ...] = ()) -> None:
     if not shutil.which(argv[0]):
         raise NoPeer(f"{argv[0]} is not installed")
     mpirun = ["mpirun.openmpi", "--allow-run-as-root", "--bind-to", "core", "-n", "2"]
-    subprocess.run([*mpirun, *argv], cwd=folder, check=True, capture_output=True)
+    subprocess.run([*mpirun, *flags, *argv], cwd=folder, check=True, capture_output=True)
 
 
 def _netpipe_seconds(size: int) -> float:
@@ -48,7 +48,8 @@ def _netpipe() -> dict[str, float]:
 def _hpcc() -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "hpccinf.txt").write_text(HPCC_INPUT)
-        _launch(folder, "hpcc")
+        # HPCC never fills its message, which is then the kernel's one page of zeros, over and over.
+        _launch(folder, "hpcc", flags=("-x", "MALLOC_PERTURB_=1"))
         found = dict(re.findall(r"(?m)^(\w+)=(\S+)", Path(folder, "hpccoutf.txt").read_text()))
     return {
         LATENCY: float(found["AvgPingPongLatency_usec"]) * 1e-6,

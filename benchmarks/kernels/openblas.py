@@ -8,10 +8,12 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from functools import partial
 
 from benchmarks.kernels.duel import Duel, NoPeer, best, kernel_rows
 
 SIZE = 1536
+TARGETS = {SIZE: 1.0, 384: 0.9}  # by our size; `quick` runs the second
 SECONDS = 1.0
 ROW_MAJOR, NO_TRANSPOSE = 101, 111
 
@@ -36,21 +38,22 @@ def dgemm(threads: int, every: bool) -> Iterator[Duel]:
     library = ctypes.util.find_library("openblas")
     if not library:
         raise NoPeer("OpenBLAS is not installed")
-    case = f"dgemm {SIZE}, {threads} thr"
     # Left to itself, OpenBLAS picks its best path for the processor.
     environment = {k: v for k, v in os.environ.items() if not k.startswith("OPENBLAS_")}
     environment["OPENBLAS_NUM_THREADS"] = str(threads)
 
-    def ours() -> dict[str, float]:
-        return {
-            case: best(kernel_rows("dgemm", threads=threads, size=SIZE, seconds=SECONDS), "flops")
-        }
+    def ours(case: str, size: int) -> dict[str, float]:
+        rows = kernel_rows("dgemm", threads=threads, size=size, seconds=SECONDS)
+        return {case: best(rows, "flops")}
 
-    def peer() -> dict[str, float]:
+    def peer(case: str) -> dict[str, float]:
         argv = [sys.executable, "-m", __name__, library]
         return {case: float(subprocess.check_output(argv, env=environment))}
 
-    yield Duel(ours, peer, "OpenBLAS", "flop/s", 0.9)
+    for size, target in TARGETS.items():
+        case = f"dgemm {size}, {threads} thr"
+        sides = partial(ours, case, size), partial(peer, case)
+        yield Duel(*sides, f"OpenBLAS {SIZE}", "flop/s", target)
 
 
 if __name__ == "__main__":
