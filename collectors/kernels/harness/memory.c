@@ -77,7 +77,7 @@ static Buffer map(size_t bytes, const Numbers *numa_nodes, size_t largest_page) 
         skip("it needs %zu MiB of memory, and the job's limits leave %zu MiB",
              round_up(bytes, MIB) / MIB, memory_room() / MIB);
     Buffer buffer = {.bytes = MAX(bytes, 1)};
-    size_t page = option_number("page_size", 2 * MIB);
+    size_t asked = option_number("page_size", 2 * MIB), page = MAX(asked, KIB);
     bool huge = page > base_page();
     // A reserved pool that is short on the bound node would end us with SIGBUS at the first touch.
     bool try_reserved = huge && (!numa_nodes->count || page != transparent_page());

@@ -195,7 +195,7 @@ class Slurm(Scheduler):
             )
             self._limits[partition] = [own, self._call("scontrol", "show", "config")]
         sizes = [self._sizes[node] for node in request.nodes if node in self._sizes]
-        return resource_flags(sizes, self._limits[partition], self.terms.options)
+        return resource_flags(sizes, self._limits[partition], self.terms.options, request.gpus)
 
     def submit(self, request: Request) -> str:
         terms = self.terms
@@ -207,7 +207,6 @@ class Slurm(Scheduler):
             "qos": terms.qos,
             "reservation": terms.reservation,
             "constraint": request.feature,
-            "gres": request.gpus and f"gpu:{request.gpus}",
             "delay-boot": _NEVER_BOOT_MINUTES if request.feature and not request.may_reboot else 0,
         }
         answer = self._call(

@@ -47,14 +47,15 @@ def _memory(sizes: Sequence[NodeSize], limits: Sequence[str]) -> str:
 
 
 def resource_flags(
-    sizes: Sequence[NodeSize], limits: Sequence[str], options: Sequence[str]
+    sizes: Sequence[NodeSize], limits: Sequence[str], options: Sequence[str], gpus: int = 0
 ) -> List[str]:
     """Flags that fit each of these nodes, for what the site's own `options` leave open.
 
     `limits` are the partition's record and the cluster's configuration; the first limit holds.
+    `gpus` is how many a suite needs on each node, if it says so.
     """
     flags = [] if any(map(_SETS_MEMORY.match, options)) else [_memory(sizes, limits)]
-    gpus = min((size.gpus for size in sizes), default=0)
+    gpus = gpus or min((size.gpus for size in sizes), default=0)
     if gpus and not any(map(_SETS_GPUS.match, options)):
         flags.append(f"--gres=gpu:{gpus}")  # --gpus-per-node, in words that every plugin takes
     return flags
