@@ -99,8 +99,12 @@ def whole_tar(archive: tarfile.TarFile) -> Iterator[tarfile.TarInfo]:
 def tar_members(content: Content, allowance: Allowance) -> Iterator[tuple[str, Content]]:
     try:
         with content.open() as stream, tarfile.open(fileobj=stream, mode="r:") as archive:
+            # Counted first, so that too many are refused before any is read.
+            members = []
             for member in whole_tar(archive):
                 allowance.take_members(1)
+                members.append(member)
+            for member in members:
                 if member.issparse():
                     allowance.take_bytes(member.size)
                 # Links are never followed.

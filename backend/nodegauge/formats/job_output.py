@@ -8,6 +8,7 @@ from nodegauge.formats.banners import Banners
 from nodegauge.formats.clock import UNZONED
 from nodegauge.formats.facts import Layout
 from nodegauge.formats.hosts import Hosts, Place, Span
+from nodegauge.formats.long_logs import Skimmer
 from nodegauge.formats.reading import Defaults, check_count
 from nodegauge.formats.run import Run
 from nodegauge.formats.section import Program, Section
@@ -22,7 +23,13 @@ def find_runs(
     blocks: Iterable[str], programs: Sequence[Program], defaults: Defaults, asked_for: bool
 ) -> Iterator[tuple[str, Run]]:
     """Each run, with the name of its format."""
-    whole = tidy(blocks)
+
+    def may_matter(block: str) -> bool:
+        text = tidy([block]).text
+        return asked_for or any(_is_marked(program, text) for program in programs)
+
+    skimmer = Skimmer(may_matter)
+    whole = tidy(skimmer.skim(blocks))
     marked = [program for program in programs if _is_marked(program, whole.text)]
     unmarked = [program for program in programs if program.read_unmarked and asked_for]
     if not marked and not unmarked:
@@ -51,6 +58,11 @@ def find_runs(
             around.complete(run, program)
     found = [(program.name, run) for _, runs in heard for program, run in runs]
     _tell_servers([run for _, run in found if "peer" in run.keys])
+    if found and skimmer.skipped_lines:
+        found[0][1].remarks.append(
+            f"{skimmer.skipped_lines:,} lines far from any benchmark's output were not read; "
+            "name the format to have them read"
+        )
     yield from found
 
 

@@ -11,6 +11,9 @@ from nodegauge.model.tags import checked_text
 # Metrics that are rates in every benchmark, so that a size beside them is a slip of the pen.
 _RATES = frozenset({"copy", "scale", "add", "triad", "bandwidth"})
 
+# Already as short as it can be. Expanding 200,000 names to find that out would take a second.
+_ONE_RANGE = re.compile(r"[A-Za-z_-]{1,100}\[(\d{1,9})-(\d{1,9})\]", re.ASCII)
+
 
 def _name(text: str, what: str, gap: str) -> str:
     name = gap.join(unicodedata.normalize("NFKC", text).lower().split())
@@ -39,12 +42,15 @@ def spell_node(text: str) -> str | None:
     """A node's name, or the shortest hostlist of many nodes."""
     if not hostlist.is_many(text) and "]" not in text:
         return hostlist.short_name(checked_text(text, "the node")) or None
+    one = _ONE_RANGE.fullmatch(text)
+    if one and one[2] == f"{int(one[2]):0{len(one[1])}}" and hostlist.written_count(text) > 1:
+        return text
     names = hostlist.nodes_in(checked_text(text, "the hostlist", len(text)))
     return hostlist.compress(names) or None
 
 
 def listed_nodes(text: str) -> int:
-    return len(hostlist.expand(text))
+    return hostlist.written_count(text)
 
 
 @lru_cache(maxsize=4096)

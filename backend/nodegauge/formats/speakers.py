@@ -2,8 +2,9 @@
 
 import bisect
 import re
+from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -92,11 +93,36 @@ class Speaker:
 
 def tidy(blocks: Iterable[str]) -> Speaker:
     """All of the output, as one speaker."""
-    text = "".join(
-        "\n".join(" ".join(line.split()) for line in _CONTROL.sub("", block).split("\n"))
-        for block in blocks
-    )
-    return Speaker(text, range(1, text.count("\n") + 2)).without_stamps()
+    text, line, stamps = "", 1, list[tuple[int, str]]()
+    for block in blocks:
+        lines = [" ".join(one.split()) for one in _CONTROL.sub("", block).split("\n")]
+        piece = Speaker("\n".join(lines), range(line, line + len(lines))).without_stamps()
+        # In place, where joining pieces would need the memory twice.
+        text += piece.text
+        stamps += piece.stamps
+        line += len(lines) - 1
+    return Speaker(text, range(1, line + 1), stamps=stamps)
+
+
+class _Lines:
+    """Some lines of a text, without their prefixes: the index, start and end of each."""
+
+    def __init__(self) -> None:
+        self.index, self.start, self.end = array("i"), array("i"), array("i")
+
+    def add(self, index: int, start: int, end: int) -> None:
+        self.index.append(index)
+        self.start.append(start)
+        self.end.append(end)
+
+
+def _lines_of(text: str) -> Iterator[tuple[int, int, int]]:
+    start = 0
+    for index in range(text.count("\n")):
+        end = text.index("\n", start)
+        yield index, start, end
+        start = end + 1
+    yield text.count("\n"), start, len(text)
 
 
 def untangle(
@@ -107,37 +133,42 @@ def untangle(
     "Copy: 92980.4" has the shape of a prefix too; only what stands behind it can tell.
     """
     text = _INNER_TAG.sub(_kept_space, whole.text) if "<stdout>:" in whole.text else whole.text
-    lines = text.split("\n")
-    labelled: dict[tuple[str | None, str | None], dict[int, int]] = defaultdict(dict)
-    for index, line in enumerate(lines):
-        if prefix := _PREFIX.match(line):
+    labelled: dict[tuple[str | None, str | None], _Lines] = defaultdict(_Lines)
+    for index, start, end in _lines_of(text):
+        if prefix := _PREFIX.match(text, start, end):
             host = prefix[2] or prefix[5] or prefix[7] or prefix[8]
-            labelled[host, prefix[1] or prefix[3] or prefix[4] or prefix[6]][index] = prefix.end()
+            rank = prefix[1] or prefix[3] or prefix[4] or prefix[6]
+            labelled[host, rank].add(index, prefix.end(), end)
+    last = text.count("\n")
 
-    def spoken(starts: dict[int, int], node: str | None, rank: str | None) -> Speaker:
-        text = "\n".join(lines[index][start:] for index, start in starts.items())
-        end = "" if len(lines) - 1 in starts else "\n"
-        numbers = [whole.lines[index] for index in starts]
+    def spoken(own: _Lines, node: str | None, rank: str | None) -> Speaker:
+        said = "\n".join(text[start:end] for start, end in zip(own.start, own.end, strict=True))
+        said += "" if own.index and own.index[-1] == last else "\n"
+        numbers = array("i", (whole.lines[index] for index in own.index))
         numbers.append(numbers[-1] if numbers else 1)  # for the empty rest after the last line
-        return Speaker(text + end, numbers, node, rank, whole.stamps, whole.file).without_stamps()
+        return Speaker(said, numbers, node, rank, whole.stamps, whole.file).without_stamps()
 
     speakers: list[Speaker] = []
-    taken: set[int] = set()
-    for (host, rank), starts in labelled.items():
+    taken = bytearray(last + 1)
+    for (host, rank), own in labelled.items():
         is_plain = host and not re.search(r"\d", host) and not _IS_FILE.search(host)
-        if is_plain and len(starts) < _LINES_OF_A_PLAIN_NAME:
+        if is_plain and len(own.index) < _LINES_OF_A_PLAIN_NAME:
             continue
         file = host if host and _IS_FILE.search(host) else whole.file
         node = host if host and host != file and not _NO_HOST.search(host) else whole.node
-        speaker = spoken(starts, node or _own_name(lines, starts), rank or whole.rank)
-        speaker = replace(speaker, file=file)
+        node = node or _own_name(text[own.start[0] : own.end[0]])
+        speaker = replace(spoken(own, node, rank or whole.rank), file=file)
         inner = untangle(speaker, is_output, layers - 1) if layers > 1 else [speaker]
         if len(inner) > 1 or is_output(speaker.text):
-            taken.update(starts)
+            for index in own.index:
+                taken[index] = True
             speakers += inner
-    if not taken:
+    if not speakers:
         return [whole]
-    rest = {index: 0 for index in range(len(lines)) if index not in taken}
+    rest = _Lines()
+    for line in _lines_of(text):
+        if not taken[line[0]]:
+            rest.add(*line)
     return [*speakers, spoken(rest, whole.node, whole.rank)]
 
 
@@ -145,8 +176,6 @@ def _kept_space(tag: re.Match[str]) -> str:
     return " " if tag[0].startswith(" ") else ""
 
 
-def _own_name(lines: list[str], starts: dict[int, int]) -> str | None:
+def _own_name(first_line: str) -> str | None:
     """`srun -l` gives only ranks, so scripts first run `hostname` on each."""
-    index, start = next(iter(starts.items()))
-    name = lines[index][start:]
-    return name if _BARE_HOST.fullmatch(name) and re.search(r"\d", name) else None
+    return first_line if _BARE_HOST.fullmatch(first_line) and re.search(r"\d", first_line) else None

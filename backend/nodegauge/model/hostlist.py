@@ -4,7 +4,7 @@ import itertools
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from nodegauge.model import limits
 from nodegauge.model.errors import Refused, quoted
@@ -39,13 +39,13 @@ def _ranges(inside: str, hostlist: str) -> list[tuple[range, int]]:
     return ranges
 
 
-def expand(hostlist: str) -> list[str]:
-    """Every name in a hostlist, once, in the order written."""
+def _items(hostlist: str) -> Iterator[tuple[list[str], list[list[tuple[range, int]]], int]]:
+    """Each item's pieces, the ranges in its brackets, and how many names it stands for."""
     if len(hostlist) > limits.HOSTLIST_CHARACTERS:
         raise Refused(f"a hostlist is over the limit of {limits.HOSTLIST_CHARACTERS:,} characters")
     if re.search(r"[\[\]]", _ITEM.sub("", hostlist)):
         raise Refused(f"the hostlist {quoted(hostlist)} has an unmatched bracket")
-    names: list[str] = []
+    total = 0
     for item in _ITEM.findall(hostlist):
         pieces = re.split(r"[\[\]]", item)
         brackets = [_ranges(inside, hostlist) for inside in pieces[1::2]]
@@ -54,11 +54,23 @@ def expand(hostlist: str) -> list[str]:
                 f"the node {quoted(item)} is over the limit of {limits.NAME_CHARACTERS} characters"
             )
         count = math.prod(sum(len(numbers) for numbers, _ in ranges) for ranges in brackets)
-        if len(names) + count > limits.HOSTLIST_NODES:
+        if (total := total + count) > limits.HOSTLIST_NODES:
             raise Refused(
                 f"the hostlist {quoted(hostlist)} is over the limit of "
                 f"{limits.HOSTLIST_NODES:,} nodes"
             )
+        yield pieces, brackets, count
+
+
+def written_count(hostlist: str) -> int:
+    """Without expanding it. A name that is written twice counts twice."""
+    return sum(count for _, _, count in _items(hostlist))
+
+
+def expand(hostlist: str) -> list[str]:
+    """Every name in a hostlist, once, in the order written."""
+    names: list[str] = []
+    for pieces, brackets, _ in _items(hostlist):
         choices = [[piece] for piece in pieces]
         choices[1::2] = [
             [f"{number:0{width}}" for numbers, width in ranges for number in numbers]
