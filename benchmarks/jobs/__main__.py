@@ -23,6 +23,7 @@ from nodegauge.store.database import open_engine
 from nodegauge.store.tables.batch_jobs import batch_jobs
 
 NODES, DAYS, TRIES = 5000, 1000, 15
+SEARCHES = [(1, 1), (64, 6), (1024, 24), (1, 720), (64, 720), (1, None), (64, None)]
 START = datetime(2023, 1, 1, tzinfo=UTC)
 # Most jobs have one node and last minutes. One in 200 has 128 nodes, and one in 97 lasts days.
 FILL = f"""INSERT INTO batch_jobs
@@ -106,6 +107,6 @@ with database() as engine:
     )
     with engine.begin() as connection:
         connection.execute(text("SET max_parallel_workers_per_gather = 0"))
-        for asked in ((1, 1), (64, 6), (1024, 24), (1, 720), (64, 720), (1, None), (64, None)):
+        for asked in SEARCHES * 2:  # the first time, each row is read for the first time
             search(connection, *asked)
     engine.dispose()

@@ -28,8 +28,9 @@ from nodegauge.store.tables.measurements import machines
 
 _JOB = batch_jobs.c
 _SHORT = timedelta(days=1)
-# For so many nodes, the jobs of up to this period are gone through one by one.
-_MANY_NODES, _SCANNED = 16, timedelta(days=7)
+# The index costs by the node, and going through jobs one by one costs by the day. From so many
+# nodes on the second is quicker, in a period of up to this length for each node and in all.
+_MANY_NODES, _SCANNED_PER_NODE, _MOST_SCANNED = 16, timedelta(hours=12), timedelta(days=90)
 _MOST_RUNS = 1000
 _Query = Select[*tuple[Any, ...]]
 
@@ -55,8 +56,10 @@ def _on_nodes(nodes: Sequence[str], wanted: Wanted) -> ColumnElement[bool]:
     """`&&` has an index, but compares each name with each. `= ANY` looks each up in a hash."""
     names = literal(list(nodes), ARRAY(Text))
     until = wanted.until or datetime.now(UTC)
-    if len(nodes) < _MANY_NODES or not wanted.since or until - wanted.since > _SCANNED:
-        return _JOB.members.overlap(names)
+    longest = min(len(nodes) * _SCANNED_PER_NODE, _MOST_SCANNED)
+    if len(nodes) < _MANY_NODES or not wanted.since or until - wanted.since > longest:
+        overlaps: ColumnElement[bool] = _JOB.members.overlap(names)
+        return overlaps
     member = func.unnest(_JOB.members).column_valued()
     return select(member).where(member == any_(names)).offset(0).correlate(batch_jobs).exists()
 
