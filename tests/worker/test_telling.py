@@ -34,6 +34,17 @@ def test_a_failing_webhook_is_a_trouble_that_is_mailed_and_that_a_test_alert_cle
         assert api.post(start_campaign(api, name="mute") + "/alerts").status_code == 409
 
 
+def test_an_address_that_is_taken_out_fails_no_more(api):
+    with webhook_receiver() as hook:
+        hook.status = 404
+        path = start_campaign(api, notify={"webhook": hook.url})
+        api.post(f"{path}/alerts")
+        api.work("plan")
+    assert [one["error"] for one in api.items("alerts")] == ["the webhook answered 404"]
+    api.put(path, json=api.get(f"{path}/definition").json() | {"notify": {}})
+    assert api.items("alerts") == []
+
+
 def test_each_address_gets_the_weeks_digest_once(api):
     api.upload(racks.history("m", {}))
     with webhook_receiver() as hook:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Select, func, select, update
+from sqlalchemy import Connection, Select, delete, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from nodegauge.model.campaign import GIVE_UP_AFTER, TRIAL, Alert, Destination, Notice
@@ -96,6 +96,14 @@ def failing(connection: Connection, now: datetime) -> set[Destination]:
         alerts.c.created_at >= now - GIVE_UP_AFTER,
     )
     return {(row.channel, row.address) for row in connection.execute(query.distinct())}
+
+
+def drop_failed(connection: Connection, destination: Destination) -> None:
+    connection.execute(
+        delete(alerts)
+        .filter_by(channel=destination[0], address=destination[1])
+        .where(alerts.c.sent_at.is_(None), alerts.c.error.is_not(None))
+    )
 
 
 def backlogs(connection: Connection, since: datetime) -> list[Backlog]:

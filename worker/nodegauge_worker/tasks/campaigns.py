@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 
 from sqlalchemy.exc import OperationalError
 
-from nodegauge.store import agents, campaigns
+from nodegauge.campaigns.spec import Spec
+from nodegauge.store import agents, alerts, campaigns
 from nodegauge_worker.campaigning.repairing import follow_repairs
 from nodegauge_worker.campaigning.sending import send_due
 from nodegauge_worker.campaigning.steering import steer
@@ -35,6 +36,12 @@ def plan(site: Site) -> None:
             site.send("alert")
     with site.engine.begin() as db:
         follow_repairs(db, datetime.now(UTC))
+    with site.engine.begin() as db:
+        # A mistyped address that has been put right is no trouble any more.
+        if failing := alerts.failing(db, datetime.now(UTC)):
+            wanted = (Spec.of(one).notify.destinations for one in campaigns.listing(db))
+            for destination in failing.difference(*wanted):
+                alerts.drop_failed(db, destination)
 
 
 def alert(site: Site) -> None:
