@@ -81,6 +81,7 @@ class SlurmBed:
             "AuthInfo": f"socket={folder}/munge",
             "StateSaveLocation": folder / "state",
             "SlurmdSpoolDir": folder / "spool-%n",
+            "TmpFS": folder / "spool-%n",  # PMIx makes a folder of the same name on each node
             "SlurmctldPidFile": folder / "controller.pid",
             "SlurmdPidFile": folder / "%n.pid",
             "Epilog": folder / "epilog",

@@ -1,4 +1,10 @@
+from unittest.mock import Mock
+
+import pytest
+
+from nodegauge.cli.commands import campaign
 from nodegauge.cli.waiting import catch_up
+from nodegauge.client import ApiError
 from tests.tables import table, triad
 
 
@@ -32,3 +38,12 @@ def test_a_command_says_what_it_could_not_wait_for(api, capsys):
     assert "no worker answers" in capsys.readouterr().err
     catch_up(Asking(api, "heartbeat"), None, "findings", seconds=0)
     assert "the workers are busy" in capsys.readouterr().err
+
+
+def test_waiting_for_a_campaign_outlasts_a_server_that_is_away_but_not_a_refusal(monkeypatch):
+    monkeypatch.setattr(campaign, "_WAIT_SECONDS", 0)
+    client = Mock()
+    client.get.side_effect = [ApiError("gone"), ApiError("busy", 503), "state", ApiError("no", 404)]
+    assert campaign._patiently(client, "/") == "state"
+    with pytest.raises(ApiError, match="no"):
+        campaign._patiently(client, "/")

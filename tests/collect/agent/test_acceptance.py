@@ -24,7 +24,7 @@ SMALLER = {
     "440 GB/s": "10 MB/s",
     "2.5 Tflop/s": "10 Mflop/s",
     "95%": "33%",
-    'HPL_N=160000"': 'HPL_N=1200; . {folder}/faults"\ntags = ["context.busy="]',
+    'HPL_N=160000"': 'HPL_N=800; . {folder}/faults"\ntags = ["context.busy="]',
     'ranks_per_node = "all"': "ranks_per_node = 1",
 }
 
@@ -52,10 +52,10 @@ def test_the_walk_through_fails_the_slow_node_and_passes_once_it_is_mended(servi
     plan, start, first, again, keep = blocks(PAGE)
     assert "hpcc" in run(plan, tmp_path)
 
-    argv = ["sh", "-c", f"exec {BIN}/{start.strip()} --interval 2"]
+    argv = ["sh", "-c", f"exec {BIN}/{start.strip()} --interval 4"]
     with subprocess.Popen(argv, cwd=tmp_path, env=clean_environment(**variables)) as agent:
         try:
-            printed = run(first.strip() + " || echo status $?", tmp_path, **variables)
+            printed = run(first.strip() + " 2>&1 || echo status $?", tmp_path, **variables)
             print(printed)
             shutil.copy(tmp_path / "acceptance.html", tmp_path / "failed.html")
             faults.write_text("")

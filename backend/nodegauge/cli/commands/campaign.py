@@ -11,7 +11,7 @@ import typer
 from nodegauge.cli.connect import Server, TokenFile, connect
 from nodegauge.cli.showing import printable, show_table
 from nodegauge.cli.waiting import catch_up
-from nodegauge.client import Client
+from nodegauge.client import ApiError, Client
 from nodegauge.model import hostlist
 from nodegauge.model.errors import Refused, quoted
 from nodegauge.model.times import EARLIEST, read_time
@@ -28,6 +28,7 @@ Machine = Annotated[str | None, typer.Option(help="Only this machine's.")]
 
 _PATH = "/api/v1/campaigns"
 _WAIT_SECONDS = 2
+_AWAY_SECONDS = 600
 _NO_AGENT = "No agent has reported yet; start `nodegauge-collect agent` on a login node."
 
 
@@ -202,6 +203,18 @@ def _unjudged(client: Client, machine: str, nodes: set[str]) -> dict[str, list[s
     return found
 
 
+def _patiently(client: Client, path: str) -> Any:
+    """A wait of hours must outlast a dropped connection, or a restart of the server."""
+    end = time.monotonic() + _AWAY_SECONDS
+    while True:
+        try:
+            return client.get(path)
+        except ApiError as error:
+            if error.status not in (None, 429, 502, 503, 504) or time.monotonic() > end:
+                raise
+        time.sleep(_WAIT_SECONDS)
+
+
 def _is_accepted(client: Client, campaign: dict[str, Any], report: Path | None) -> bool:
     from nodegauge.cli.acceptance import read_acceptance, show_acceptance, write_acceptance
 
@@ -231,7 +244,7 @@ def wait(
             if (news := _progress(campaign)) != told:
                 print(printable(told := news), file=sys.stderr)
             time.sleep(_WAIT_SECONDS)
-            campaign = client.get(f"{_PATH}/{campaign['id']}")
+            campaign = _patiently(client, f"{_PATH}/{campaign['id']}")
         catch_up(client, campaign["machine"], "findings", "statistics", seconds=300)
         _show(client, campaign)
         if campaign.get("terms"):
