@@ -38,6 +38,7 @@ def smaller(text, folder):
 def test_the_walk_through_fails_the_slow_node_and_passes_once_it_is_mended(service, bed, tmp_path):
     need("hpcc")
     slow = glob.glob("/usr/lib/*/blas") or missing("the reference BLAS is not installed")
+    bed.run("scontrol", "update", "PartitionName=main", "Nodes=n[1-4]")  # so they are one class
     faults = tmp_path / "faults"
     faults.write_text(f'[ "$SLURMD_NODENAME" != n3 ] || export LD_LIBRARY_PATH={slow[0]}')
     shutil.copytree(ROOT / "examples/suites", tmp_path / "suites")
