@@ -211,7 +211,7 @@ def test_the_sites_blas_is_timed_beside_ours_when_named():
 
 def test_offload_runs_on_the_host_as_a_device_and_says_that_it_is_one():
     compiler = f"{need('clang')} -fopenmp-targets={platform.machine()}-pc-linux-gnu"
-    flags = ("--kernel", "offload", *sets(transfer_size="4KiB"))
+    flags = ("--kernel", "offload", *sets(transfer_size="4KiB", timeout=280))
     result = measured(*flags, NODEGAUGE_OFFLOAD_CC=compiler, NODEGAUGE_CFLAGS="-Werror")
     assert result.verdicts() == [("ok", None)]
     metrics = {row["metric"] for row in result.rows("offload") if row["context"]["device"] == "0"}
