@@ -42,9 +42,9 @@ def _results(runs: Sequence[Run], series: Series | None) -> Block:
     for (part, one), name in zip(shown, names, strict=True):
         tag_sets = [other.tags for (_, other), its in zip(shown, names, strict=True) if its == name]
         telling = dict(one.tags.items() - filters.shared_tags(tag_sets).items())
-        which = ", ".join(filter(None, [name, part, words.shortened(words.keys(telling), 80)]))
-        value = html.Strong(for_people(one.value, one.unit), className="whole")
-        lines.append(html.Div([f"{which}: ", value]))
+        which = ", ".join(filter(None, [name, part, words.shortened(words.keys(telling), 50)]))
+        value = html.Strong(for_people(one.value, one.unit))
+        lines.append(html.Div([f"{which}: ", value], className="whole"))
     more = sum(run.measurements or 0 for run in runs) - len(shown)
     return [*lines, html.Small(f"and {more:,} more") if more else None]
 
