@@ -26,7 +26,12 @@ from nodegauge.analysis.numerics.robust import Floats, Ints, bounds_of, group_le
 from nodegauge.analysis.observations.classes import FEWEST_PEERS, Classes
 from nodegauge.analysis.observations.cores import TOTAL_LOSS
 from nodegauge.analysis.observations.left_out import find_gaps
-from nodegauge.analysis.observations.pairs import FEWEST_PAIRS, note_pairs, read_pairs
+from nodegauge.analysis.observations.pairs import (
+    FEWEST_PAIRS,
+    note_pairs,
+    read_pairs,
+    without_server,
+)
 from nodegauge.analysis.observations.panel import usual_gap
 from nodegauge.analysis.observations.references import NEEDED_STRENGTH
 from nodegauge.analysis.observations.results import Replacements, Results
@@ -48,6 +53,7 @@ def examine(
     report = Report()
     if not len(rows):
         return report
+    rows = without_server(series, rows)
     runs, speed = rows.runs, series.speed(rows.value)
     single, peer = runs.names.single[rows.node], runs.peer[rows.at]
     paired = single & runs.names.single[peer] & (peer != rows.node)

@@ -1,6 +1,6 @@
 """Results of pairs of nodes, each as its shortfall from the healthy pairs of its time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from nodegauge.analysis.numerics.robust import (
     median,
     robust_sd,
 )
+from nodegauge.analysis.observations.classes import FEWEST_PEERS
 from nodegauge.analysis.observations.panel import periods, usual_gap
 from nodegauge.analysis.observations.results import Results
 from nodegauge.analysis.observations.series import Series
@@ -46,6 +47,21 @@ class Pairs:
     pace: float
     common: Floats
     periods: Ints
+
+
+def without_server(series: Series, rows: Results) -> Results:
+    """If all have one peer, it is their server, and the clients' rates are their own results.
+
+    A latency stays the pair's, since it grows with each hop to the server.
+    """
+    runs, peer = rows.runs, rows.runs.peer[rows.at]
+    server = int(peer[0])
+    if not server or series.better != "higher" or np.any(peer != server):
+        return rows
+    is_client = runs.names.single[runs.node] & (runs.node != server)
+    if len(np.unique(rows.node[is_client[rows.at]])) < FEWEST_PEERS:
+        return rows
+    return replace(rows, runs=replace(runs, peer=np.where(is_client, 0, runs.peer)))
 
 
 def healthy_level(speed: Floats) -> float:

@@ -17,8 +17,30 @@ DURATIONS = (
     r"^(?:(?P<d>[0-9]+)-)?(?P<h>[0-9]+):(?P<m>[0-5]?[0-9]):(?P<s>[0-5][0-9](?:\.[0-9]+)?)$",
     r"^(?P<m>[0-9]+):(?P<s>[0-5][0-9]\.[0-9]+)$",
     r"^(?:(?P<h>[0-9]+) ?h ?)?(?P<m>[0-9]+) ?m(?:in)? ?(?P<s>[0-9]+(?:[.,][0-9]+)?) ?s$",
+    r"^(?:(?P<d>[0-9]+) ?d ?)?(?P<h>[0-9]+) ?h ?(?P<m>[0-9]+) ?m(?:in)?$",
+    r"^(?P<d>[0-9]+) ?d ?(?P<h>[0-9]+) ?h$",
 )
+# As in `475 GB/s (one switch)` or `12.3 (+4%)`. A single word in brackets may be the unit.
+REMARKED = r"^([~≈]?[0-9][^()]*?) \((?:[^()±+]|\+[0-9])[^()]*[0-9 %x×][^()]*\)$"
+DOUBTED = r"(?i)fail|error|invalid|wrong|abort|kill|crash|time[d ]*out|estim|expect|project"
 _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+
+
+def written_out(cells: pl.Expr, unit: str, heading: str) -> pl.Expr:
+    """Without remarks, and with the short forms that the column's unit makes plain."""
+    cells = (
+        pl.when(cells.str.contains(DOUBTED))
+        .then(cells)
+        .otherwise(cells.str.replace(REMARKED, "${1}"))
+    )
+    known = units.conversion(unit)
+    if not unit or known.factor != 1:
+        return cells
+    if known.base != "s":
+        cells = cells.str.replace(r"^([0-9]+(?:\.[0-9]+)?) ?[kK]$", "${1}e3")
+        return cells.str.replace(r"^([0-9]+(?:\.[0-9]+)?) ?M$", "${1}e6")
+    clock = "${1}:00" if "h:m" in heading.lower() and ":s" not in heading.lower() else "${1}.0"
+    return cells.str.replace(r"^([0-9]+:[0-5][0-9])$", clock)
 
 
 def parts(cells: pl.Expr) -> tuple[pl.Expr, pl.Expr, pl.Expr]:
@@ -67,4 +89,4 @@ def _seconds(cells: pl.Expr, form: str) -> pl.Expr:
         for name, factor in _SECONDS.items()
         if f"<{name}>" in form
     )
-    return pl.when(found["s"].is_not_null()).then(pl.sum_horizontal(terms))
+    return pl.when(cells.str.contains(form)).then(pl.sum_horizontal(terms))

@@ -43,14 +43,19 @@ def _fits(role: str, column: Source, beside: set[str]) -> bool:
     return not seen.are_figures or set(seen.cells) == {"1"}
 
 
-def pairs(columns: Sequence[Source]) -> Iterator[tuple[Source, Source]]:
-    """Columns such as `src` and `dst`, or `host1` and `host2`, if they hold nodes."""
+def named_as_ends(columns: Sequence[Source]) -> Iterator[tuple[Source, Source]]:
+    """Columns such as `src` and `dst`, or `host1` and `host2`."""
     ends = {
         re.sub(r"_?(host_?name|node_?name|node|host)_?", "", column.plain): column
         for column in columns
         if column.plain
     }
-    for near, far in ((ends[a], ends[b]) for a, b in vocabulary.PAIRS if a in ends and b in ends):
+    return ((ends[a], ends[b]) for a, b in vocabulary.PAIRS if a in ends and b in ends)
+
+
+def pairs(columns: Sequence[Source]) -> Iterator[tuple[Source, Source]]:
+    """The ends that surely hold nodes."""
+    for near, far in named_as_ends(columns):
         cells = near.seen.cells + far.seen.cells
         # Bare numbers are ranks or GPUs, and words without one are such as "host" and "device".
         name = "[A-Za-z]" if re.search("node|host", near.plain + far.plain) else r"[A-Za-z].*\d"
@@ -67,8 +72,10 @@ def by_cells(columns: Sequence[Source]) -> Iterator[tuple[Source, Use]]:
             yield column, Use("time")
         elif seen.kind != "text":
             continue
-        elif name in vocabulary.MORE_NODE_NAMES or (
-            name in vocabulary.MAY_NAME_NODES and seen.are_nodes
+        elif (
+            name in vocabulary.MORE_NODE_NAMES
+            or seen.are_pairs
+            or (name in vocabulary.MAY_NAME_NODES and seen.are_nodes)
         ):
             yield column, Use("node")
         elif (not name or name.endswith(("_unit", "_units"))) and all(

@@ -1,11 +1,13 @@
 """Finding the tables among rows of cells: their headers, their units, and the titles above them."""
 
 import itertools
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from nodegauge.formats.reading import OverLimit
+from nodegauge.formats.tables import vocabulary
 from nodegauge.formats.tables.headings import heading, is_unit
 from nodegauge.formats.tables.numbers import Mark
 from nodegauge.formats.tables.samples import NO_RESULT, is_figure, kind_of
@@ -15,6 +17,7 @@ from nodegauge.formats.tables.sheet import Cells, Sheet, check_cell_count, rows_
 MOST_ROWS = 200_000
 MOST_TABLES = 100
 _LONGEST_HEADING = 120
+_MOST_ROWS_BETWEEN = 5  # from a header down to the first figure
 SECTION = "section"
 
 
@@ -66,7 +69,25 @@ def _may_head(row: Row, data: Row) -> bool:
     has_room = len(row.cells) >= len(_trimmed(data.cells)) - 1 and len(row.cells) > 1
     is_title = len(filled) == 1 and bool(row.cells[0])
     is_short = all(len(cell) <= _LONGEST_HEADING for cell in filled)
-    return is_wide and has_room and is_short and not is_title
+    return is_wide and has_room and is_short and not is_title and not _is_like(row, data)
+
+
+def _is_like(row: Row, data: Row) -> bool:
+    """A run that failed has no figure, but a node or a date where the next run has one."""
+    if sum(bool(re.fullmatch(r"(?i)(node|host|n)[012]", cell)) for cell in row.cells) > 1:
+        return False  # the headings of a pair's ends
+    return any(
+        all(map(vocabulary.is_node_name, cells)) or all(kind_of(c)[0] == "date" for c in cells)
+        for cells in zip(row.cells, data.cells, strict=False)
+    )
+
+
+def _is_under_whole_header(above: list[Row], at: int) -> bool:
+    """A header that is ruled off goes on below the rule only where it spans columns."""
+    known = next((row for row in reversed(above[:at]) if row.known), None)
+    if not known or known.known != "header" or not above[at].cells[0]:
+        return False
+    return len(set(known.filled)) == len(known.cells)
 
 
 def _trimmed(cells: list[str]) -> list[str]:
@@ -78,9 +99,11 @@ def _are_units(row: Row) -> bool:
     return bool(cells) and 3 * sum(map(is_unit, cells)) > 2 * len(cells)
 
 
-def _header(above: list[Row], data: Row, current: Table | None) -> tuple[list[str], int] | None:
-    """The header among the rows of text above a row of data, and where in them it begins."""
-    for at in reversed(range(max(0, len(above) - 5), len(above))):
+def _header(
+    above: list[Row], data: Row, current: Table | None
+) -> tuple[list[str], int, int] | None:
+    """The header among the rows of text above a row of data, and its first and last of them."""
+    for at in reversed(range(max(0, len(above) - _MOST_ROWS_BETWEEN), len(above))):
         row = above[at]
         before = above[at - 1] if at and above[at - 1].line == row.line - 1 else None
         if before and _are_units(row) and (before.known == "header" or _may_head(before, data)):
@@ -89,15 +112,17 @@ def _header(above: list[Row], data: Row, current: Table | None) -> tuple[list[st
                 f"{name} ({unit.strip('#()[] ')})" if name and unit.strip("#") else name or unit
                 for name, unit in pairs
             ]
-            return cells, at - 1
+            return cells, at - 1, at
         if row.known == "header" or (not row.known and _may_head(row, data)):
             if not row.known and current and current.header and not _is_new(row, current):
+                continue
+            if not row.known and _is_under_whole_header(above, at):
                 continue
             if before and len(set(row.filled)) < len(row.filled) and len(before.filled) > 1:
                 groups = itertools.accumulate(before.cells, _or_last)
                 pairs = itertools.zip_longest(groups, row.cells, fillvalue="")
-                return [f"{group} {name}".strip() for group, name in pairs], at - 1
-            return row.cells, at
+                return [f"{group} {name}".strip() for group, name in pairs], at - 1, at
+            return row.cells, at, at
     return None
 
 
@@ -141,19 +166,19 @@ def tables(rows: Iterable[Row]) -> list[Table]:
             continue
         chapters = [one.cells[0] for one in above if one.known == "heading"]
         current = found[-1] if found and not chapters else None
-        header, start = _header(above, row, current) or (None, len(above))
+        header, start, end = _header(above, row, current) or (None, len(above), len(above))
         titles = [one.filled[0] for one in above[:start] if _is_title(one)]
         chapter = chapters[-1] if chapters else chapter
         if above and above[start - 1].known == "heading":
             titles = []
         title = ": ".join(filter(None, [chapter, *titles[-1:]])).strip("#=-*: ")[:100]
         keep(above[:start])
+        runs = [one for one in above[end + 1 :] if above[start].known or _is_like(one, row)]
         if header or not current or titles:
-            line = above[-1].line if header else row.line - 1
+            line = (runs[0].line - 1 if runs else above[-1].line) if header else row.line - 1
             same = current.header if current else None
             found.append(Table(header or same, line, title))
-        if header and above[start].known == "header":
-            keep([one._replace(known="") for one in above[start + 2 :]])
+        keep([one._replace(known="") for one in runs])
         found[-1].rows.append(row)
         above = []
     keep(above)
@@ -176,9 +201,27 @@ def header_for(table: Table) -> list[str]:
     return ["", *header] if has_row_names else table.header
 
 
+def _unfolded(table: Table) -> Table:
+    """A long list of nodes may stand in blocks side by side, each under the same headings."""
+    header = table.header or []
+    starts = [at for at, name in enumerate(header) if name and name == header[0]]
+    blocks = [slice(*ends) for ends in itertools.pairwise([*starts, len(header)])]
+    names = {tuple(_trimmed(header[block])) for block in blocks}
+    if len(blocks) < 2 or len(names) > 1 or len(one := list(names.pop())) < 2:
+        return table
+    if vocabulary.NODE_WORDS.isdisjoint(word for name in one for word in heading(name).words):
+        return table
+    rows = (
+        row._replace(cells=row.cells[block][: len(one)])
+        for row in table.rows
+        for block in blocks[: 1 if row.known == "broken" else None]
+    )
+    return Table(one, table.line, table.title, [row for row in rows if row.filled])
+
+
 def sheets(rows: Iterable[Row], likely_mark: Mark | None = ".") -> list[Sheet]:
     """Tables with one header are one sheet. Their titles, if they differ, are its last column."""
-    found = tables(rows)
+    found = list(map(_unfolded, tables(rows)))
     found = [table for table in found if table.header] or sorted(found, key=_size)[-1:]
     has_sections = len({table.title for table in found}) > 1
     alike: dict[tuple[str, ...], list[Table]] = {}

@@ -58,14 +58,16 @@ def _is_incidental(column: Source) -> bool:
         return column.name == "#" or column.seen.kind == "text"
     if vocabulary.is_price(column.plain):
         return True
+    if not column.is_ours and not own.unit and not own.words & vocabulary.MEASURED:
+        is_place = all(re.fullmatch(r"#\d+", cell) for cell in column.seen.cells or [""])
+        if is_place or column.seen.are_outcomes:
+            return True
     if units.direction(own.unit):  # an error bar, or how many samples a result had
         return bool(re.search(r"(^|_)(err(or)?|stderr|sem|ci\d*|variance|n|samples)$", own.name))
     # "serial" beside "parallel", and "user" beside "real", hold times.
     is_timed = key in ("serial", "user") and any(n % 1 for n in column.seen.numbers)
     # A column "run" may describe each run, and not only count it.
-    is_told = key in ("run", "trial", "sample") and not all(
-        re.search(r"\d", cell) for cell in column.seen.cells
-    )
+    is_told = key in ("run", "trial", "sample") and not column.seen.are_counted
     return not (is_timed or is_told) and any(map(vocabulary.is_incidental, (key, own.name)))
 
 
@@ -105,6 +107,10 @@ def _by_cells(column: Source) -> Use:
     # "FAILED" in most cells does not make a column of results a tag.
     if seen.are_figures or units.direction(column.heading.unit):
         return _figures(column)
+    words = column.heading.words
+    is_named_so = words & (vocabulary.TIMES | vocabulary.RATES) and not words & vocabulary.LIMITS
+    if is_named_so and seen.are_nearly_figures:
+        return Use(UNITLESS, column.metric)
     is_remark = column.at > 0 and not column.plain and any(column.sample.header)
     return Use("context" if is_remark else "tag", column.key)
 
@@ -134,6 +140,7 @@ def _figures(column: Source) -> Use:
         return Use(UNITLESS, column.metric, unit)  # likelier a setting, so the user is asked
     if unit:
         return Use("result", column.metric, own.unit, own.better)
+    is_measured |= "vs" in own.words
     is_measured &= not (own.name in ("scale", "rate") and seen.look_chosen)
     is_value = own.name in vocabulary.VALUE_NAMES - {""} or column.node or column.is_numbered
     is_whole = all(number.is_integer() for number in seen.numbers)

@@ -42,6 +42,7 @@ def heading(text: str) -> Heading:
     """`Triad (GB/s)`, `triad[GB/s]`, `Triad, GB/s`, `triad_gb_sec` and `triadGBps` are alike."""
     text = unicodedata.normalize("NFKC", text[:_LONGEST]).strip(" #*\"'")
     text = re.sub(r"(?i)\b(thread|node|core|rank|task|gpu|cpu|socket)\(s\)", r"\1s", text)
+    text = re.sub(r"(?i)\b(h+:mm(:ss)?|m+:ss)\b", "", text)  # a form, whose "h" is no unit
     better = "higher" if "↑" in text else "lower" if "↓" in text else ""
     if said := _DIRECTION.search(text):
         better, text = "higher" if said[1] else "lower", _DIRECTION.sub("", text)
@@ -60,6 +61,8 @@ def heading(text: str) -> Heading:
             others = words[:start] + words[end:]
             if end == len(words) - 1 and words[end].isdecimal():
                 continue  # latency_ms.2 is a histogram's bin
+            if words[:start][-1:] == ["/"] and words[start:end][1:]:
+                continue  # "GB/s per rank" is not in seconds per rank
             if unit := _unit_of(words[start:end], others, is_last=end == len(words)):
                 return Heading(re.sub(r"(^|_)in$", "", _name(others)), unit, better)
     return Heading(_name(words), "", better)

@@ -9,7 +9,16 @@ from nodegauge.model.tags import SIZE_KEYS, spell_value
 
 # What R, databases and spreadsheets write into a cell that has nothing. "null" can be a name.
 ABSENT = frozenset({"", "NA", "N/A", "#N/A", "NULL", "\\N", "NaN", "nan"})
-NOTHING = ABSENT | {"null", "None", "n/a", "NaT", "-"}  # for a machine, node or time
+NOTHING = ABSENT | {
+    "null",
+    "None",
+    "n/a",
+    "NaT",
+    "-",
+    "--",
+    "–",
+    "—",
+}  # for a machine, node or time
 
 _WHOLE_NUMBERS = SIZE_KEYS | {
     *("nodes", "ranks", "threads", "threads_per_core", "ranks_per_node"),

@@ -1,5 +1,6 @@
 """A table with a column for each result becomes one with a row for each."""
 
+import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -10,7 +11,7 @@ from nodegauge.formats.tables import amounts, vocabulary
 from nodegauge.formats.tables.header import OF_THE_VALUE, Header
 from nodegauge.formats.tables.headings import heading, is_unit
 from nodegauge.formats.tables.layout import Layout
-from nodegauge.formats.tables.samples import NO_RESULT, is_figure
+from nodegauge.formats.tables.samples import NO_RESULT, Seen, is_figure
 from nodegauge.formats.tables.sheet import Cells, Sheet, rows_per_batch
 from nodegauge.formats.tables.source import whole_metric
 from nodegauge.model import units
@@ -20,6 +21,7 @@ _TEXT = pl.String()
 _NOTHING = pl.lit(None, _TEXT)
 # A column of the long table: its group (field, tag or context) and its name there.
 _Place = tuple[str, str]
+_COUNT_OF_NODES = r"(?i)^([0-9]+) (?:node|host)s?$"
 _NODE, _PEER = ("field", "node"), ("context", "peer")
 
 
@@ -87,6 +89,9 @@ class Melting:
                 found["field", use.role] = pl.col(str(other))
             elif use.role in ("tag", "context", "peer"):
                 found[(use.role, use.key) if use.key else _PEER] = pl.col(str(other))
+        if (nodes := layout.field("node")) is not None and not layout.is_ours:
+            inside = _in_node_cells(nodes, layout.columns[nodes].seen).items()
+            found |= {place: one for place, one in inside if place == _NODE or place not in found}
         if column.node and not layout.uses[at].key:
             found[_PEER if _NODE in found else _NODE] = pl.lit(column.node)
         elif column.is_numbered and not layout.uses[at].key:
@@ -100,7 +105,9 @@ class Melting:
         layout, use = self._layout, self._layout.uses[at]
         value, own_unit, found = pl.col(str(at)), _NOTHING, {}
         if not layout.sample.is_plain(at):
-            number, unit, spread = amounts.parts(_cell(at))
+            number, unit, spread = amounts.parts(
+                amounts.written_out(_cell(at), use.unit, layout.columns[at].name)
+            )
             base = units.conversion(use.unit).base if use.unit else None
 
             def if_fitting(unit: str) -> str | None:
@@ -203,6 +210,29 @@ class Melting:
         said = (_cell(at).str.to_lowercase().str.strip_chars(":.") for at in labels)
         summaries = (one.is_in(vocabulary.SUMMARIES).fill_null(False) for one in said)
         return pl.any_horizontal(pl.col("line").is_null(), *summaries)
+
+
+def _in_node_cells(at: int, seen: Seen) -> dict[_Place, pl.Expr]:
+    """What stands beside a node's name: its peer, or a remark as in `cn01 (new cable)`."""
+    cell = _cell(at)
+    if seen.are_pairs:
+        near, far = (cell.str.extract(vocabulary.BOTH_ENDS, end) for end in (1, 2))
+        return {_NODE: pl.coalesce(near, cell), _PEER: far}
+    if any(re.match(_COUNT_OF_NODES, one) for one in seen.cells):
+        count = cell.str.extract(_COUNT_OF_NODES)
+        return {_NODE: pl.when(count.is_null()).then(cell), ("tag", "nodes"): count}
+    if not any(one.endswith(")") for one in seen.cells):
+        return {}
+
+    def part(text: str, index: int) -> str | None:
+        found = re.fullmatch(r"(\S+) \((.+)\)", text)
+        is_node = found and (vocabulary.is_node_name(found[1]) or found[1] in seen.cells)
+        return found[index] if found and is_node else None
+
+    return {
+        _NODE: pl.coalesce(_mapped(cell, lambda text: part(text, 1)), cell),
+        ("context", "node_remark"): _mapped(cell, lambda text: part(text, 2)),
+    }
 
 
 def _cell(at: int) -> pl.Expr:

@@ -9,7 +9,7 @@ from typing import Literal
 import polars as pl
 
 from nodegauge.formats.tables import dates, keys, vocabulary
-from nodegauge.formats.tables.amounts import AMOUNT, DURATIONS
+from nodegauge.formats.tables.amounts import AMOUNT, DOUBTED, DURATIONS, REMARKED
 from nodegauge.formats.tables.headings import is_unit
 from nodegauge.formats.tables.sheet import Sheet
 from nodegauge.model import units
@@ -18,7 +18,7 @@ from nodegauge.model.errors import Refused
 Kind = Literal["empty", "number", "amount", "duration", "date", "text"]
 
 _ROWS = 400
-NO_RESULT = keys.NOTHING | {"--", "---", "–", "—", "na", "none", "?"}
+NO_RESULT = keys.NOTHING | {"---", "na", "none", "?"}
 _AMOUNT = re.compile(AMOUNT)
 _DURATION = [re.compile(form) for form in DURATIONS]
 _DATE = re.compile(
@@ -29,12 +29,17 @@ _DATE = re.compile(
 _EPOCH = re.compile(r"(1\d|2[01])\d{8}((\d{3}){0,3}|\.\d+)")
 
 
+def _unremarked(cell: str) -> str:
+    found = re.match(REMARKED, cell) if cell.endswith(")") and len(cell) < 200 else None
+    return found[1] if found and not re.search(DOUBTED, cell) else cell
+
+
 @lru_cache(maxsize=4096)
 def kind_of(cell: str) -> tuple[Kind, str]:
     """What a cell without outer spaces holds, and its unit."""
     if cell in NO_RESULT:
         return "empty", ""
-    if len(cell) > 60:
+    if len(cell := _unremarked(cell)) > 60:
         return "text", ""
     if _DATE.match(cell):
         try:
@@ -88,6 +93,29 @@ class Seen:
         return self.kind in ("number", "amount", "duration")
 
     @property
+    def are_nearly_figures(self) -> bool:
+        """Such as `184.7k`, `3:37` or `215-225 MB/s`."""
+        return 2 * sum(bool(re.match(r"[~≈<>]? ?\d", c)) for c in self.cells) > len(self.cells)
+
+    @property
+    def are_counted(self) -> bool:
+        """Such as `3`, `r3` or `Repeat 3`, but for a few."""
+        counted = (re.search(r"\d", cell) and cell.count(" ") < 2 for cell in self.cells)
+        return 4 * sum(map(bool, counted)) >= 3 * len(self.cells)
+
+    @property
+    def are_outcomes(self) -> bool:
+        words = (re.sub(r"\W", "", cell).lower() for cell in self.cells)
+        return bool(self.cells) and all(word in vocabulary.OUTCOMES for word in words)
+
+    @cached_property
+    def are_pairs(self) -> bool:
+        """Whether each cell names both ends, as `cn01 -> cn02` does."""
+        found = [re.match(vocabulary.BOTH_ENDS, cell) for cell in self.cells]
+        ends = [end for one in found if one for end in one.groups()]
+        return bool(ends) and all(found) and all(map(vocabulary.is_node_name, ends))
+
+    @property
     def are_times(self) -> bool:
         return self.kind == "date" or bool(self.cells and all(map(_EPOCH.fullmatch, self.cells)))
 
@@ -99,7 +127,7 @@ class Seen:
 
     @cached_property
     def numbers(self) -> list[float]:
-        found = (_AMOUNT.match(cell) for cell in self.cells if len(cell) <= 60)
+        found = (_AMOUNT.match(cell) for cell in map(_unremarked, self.cells) if len(cell) <= 60)
         texts = (re.sub(r"[ ']|,(?=.*\.)", "", one["number"]) for one in found if one)
         texts = (text.replace(",", ".") for text in texts)
         return [float(text) for text in texts if re.fullmatch(r"\d+(\.\d*)?([eE].\d?)?", text)]

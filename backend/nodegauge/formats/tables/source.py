@@ -85,7 +85,9 @@ class Source:
     @property
     def metric(self) -> str:
         """Empty where the heading names none, such as `Result`, `GB/s` or `cn01`."""
-        name = vocabulary.without_counter(self.heading.name)
+        name = self.heading.name
+        if "=" not in self.written:  # `repeat=10` is a setting, and not the tenth repeat
+            name = vocabulary.without_counter(name)
         if self.node or self.is_numbered or name in vocabulary.VALUE_NAMES:
             name = ""
         return f"{name}_iops".lstrip("_") if "iops" in self.heading.unit.lower() else name

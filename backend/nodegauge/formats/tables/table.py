@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Sequence
 
 from nodegauge.formats.reading import Reading
-from nodegauge.formats.tables import vocabulary
+from nodegauge.formats.tables import fields, vocabulary
 from nodegauge.formats.tables.guesses import UNITLESS
 from nodegauge.formats.tables.habits import Unsettled
 from nodegauge.formats.tables.header import plain_name
@@ -141,7 +141,27 @@ def _request(layout: Layout, columns: list[Column]) -> str:
     return f"{where} has no units{unknown}. {advice}"
 
 
+def _warn_of_nodes(layout: Layout, reading: Reading) -> None:
+    """Results without a node accuse nobody, so a tag that may hold the nodes is pointed out."""
+    if layout.is_ours or layout.having("node") or any(one.node for one in layout.columns):
+        return
+    tags = [layout.columns[at] for at in layout.having("tag") if at not in layout.chosen]
+    tags = [one for one in tags if one.seen.kind == "text"]
+    names = (
+        (one,)
+        for one in tags
+        if one.seen.are_nodes or not one.heading.words.isdisjoint(vocabulary.NODE_WORDS)
+    )
+    if found := next(fields.named_as_ends(tags), None) or next(names, None):
+        flags = (flag(one.name, role) for one, role in zip(found, ("node", "peer"), strict=False))
+        reading.warn(
+            f"no column was taken as the node; if {quoted(found[0].name)} names nodes, "
+            f"give {' '.join(flags)}"
+        )
+
+
 def _warn(layout: Layout, columns: list[Column], reading: Reading) -> None:
+    _warn_of_nodes(layout, reading)
     for at, column in enumerate(columns):
         if column.in_doubt:
             reading.warn(

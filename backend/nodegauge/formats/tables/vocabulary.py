@@ -22,12 +22,14 @@ MORE_NODE_NAMES = _set(
     "host_name node_list node_id nodeid nid hostlist fqdn compute_node knoten noeud"
 )
 MAY_NAME_NODES = _set("nodes hosts machine system server name id section src source client") | {""}
+NODE_WORDS = _set("node host hostname server client worker vm instance box computer blade")
 PAIRS = (
     *(("src", "dst"), ("src", "dest"), ("source", "destination"), ("source", "dest")),
     *(("source", "target"), ("from", "to"), ("client", "server"), ("sender", "receiver")),
     *(("local", "remote"), ("1", "2"), ("0", "1"), ("a", "b"), ("", "peer"), ("", "partner")),
     *(("", "remote"), ("", "dst"), ("", "target")),
 )
+BOTH_ENDS = r"^([\w.-]*[0-9][\w.]*?) ?(?:<?-+>|<?=>|[→↔⇄⇔]| to | - ) ?([\w.-]+)$"
 PROGRAM_NAMES = _set(
     "test test_name testname bench benchmark_name benchmarks app application program"
 )
@@ -59,6 +61,7 @@ STATISTICS = _set("mean avg average median min max minimum maximum best worst p5
 MEASURED = TIMES | RATES | BARE_NUMBERS | STATISTICS | _set("score perf performance fom energy")
 USAGE = _set("peak used usage rss maxrss hwm allocated free transferred sent received read written")
 DEVIATIONS = _set("std stddev stdev sd sigma deviation ± +/- cv rsd")
+OUTCOMES = _set("pass passed ok success completed fail failed failure error warn warning skipped")
 SUMMARIES = _set(
     "mean avg average median min max minimum maximum total sum std stddev stdev geomean"
 )
@@ -78,7 +81,7 @@ _INCIDENTAL = re.compile(
     rf"{_COUNTER}_?(id|no|nr|num|number|index|idx)?|no|nr|user(name)?|owner|sn"
     r"|reps|repeats|repetitions|runs|trials|account|project|queue|reservation|chassis|slot|rc|ok|seed|ip|mac|pid|revision|rev"
     r"|(.*_)?(status|state|verdict|outcome|pass|passed|fail|failed|success|valid|validation"
-    r"|verified|verification|correct|checksum|residual|exit_?code|return_?code|errors?|err"
+    r"|verified|verification|correct(ness)?|checksum|residual|exit_?code|return_?code|errors?|err"
     r"|serial(_?(number|no))?|uuid|guid|asset(_tag)?|commit(_id)?|sha1?|git_hash|firmware|fw"
     r"|notes?|comments?|remarks?|operator|tester|author|ticket|log(_?file)?|url|link|dir|workdir"
     r"|ip_addr(ess)?|variance|stderr|sem|ci(95)?(_[a-z]+)?)"
