@@ -144,3 +144,24 @@ def test_runs_are_counted_or_described(cells, use):
 
 def test_a_comparison_with_a_baseline_is_no_tag():
     assert uses("node,time (s),vs baseline\ncn01,1.5,1.00\n")["vs baseline"] == "result"
+
+
+def test_a_remark_is_left_off_both_ends():
+    [found] = rows("src,dst,bw (GB/s)\nash2 (rack 1),elm3.example.org (rack 2),11.5\n")
+    assert (found.node, found.context["peer"]) == ("ash2", "elm3")
+
+
+@pytest.mark.parametrize(("name", "good", "bad"), [("valid", 1, 0), ("state", "done", "TIMEOUT")])
+def test_a_run_that_is_said_to_have_failed_is_pointed_out(name, good, bad):
+    table = f"node,time (s),{name}\ncn01,9.5,{good}\n"
+    assert not warnings(table)
+    assert f'rows with "{bad}" under "{name}"' in warnings(f"{table}cn02,1.5,{bad}\n")
+
+
+def test_a_range_amid_the_results_starts_no_new_table():
+    table = drawn("node,rate\nash,945 Mbit/s\nelm,910-941 Mbit/s\noak,800 Mbit/s\n")
+    assert [(one.node, one.metric) for one in rows(table)] == [("ash", "rate"), ("oak", "rate")]
+
+
+def test_retransmits_split_no_series():
+    assert uses("node,Gbit/s,Retransmits\ncn01,9.4,0\ncn02,5.1,200\n")["Retransmits"] == "context"

@@ -137,7 +137,8 @@ def _is_new(row: Row, table: Table) -> bool:
         return row.cells == table.header
     follows_gap = row.line > table.rows[-1].line + 1
     shares = not set(filled).isdisjoint(table.header or ())
-    return follows_gap or shares or any(heading(cell).unit for cell in filled[1:])
+    names = (cell for cell in filled[1:] if not re.match(r"[~≈<>]?[\d.,]+[ –-]", cell))
+    return follows_gap or shares or any(heading(cell).unit for cell in names)
 
 
 def tables(rows: Iterable[Row]) -> list[Table]:

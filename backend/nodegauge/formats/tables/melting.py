@@ -92,6 +92,8 @@ class Melting:
         if (nodes := layout.field("node")) is not None and not layout.is_ours:
             inside = _in_node_cells(nodes, layout.columns[nodes].seen).items()
             found |= {place: one for place, one in inside if place == _NODE or place not in found}
+        if (peers := layout.field("peer")) is not None and not layout.is_ours:
+            found |= _without_remark(peers, layout.columns[peers].seen, _PEER)
         if column.node and not layout.uses[at].key:
             found[_PEER if _NODE in found else _NODE] = pl.lit(column.node)
         elif column.is_numbered and not layout.uses[at].key:
@@ -213,7 +215,7 @@ class Melting:
 
 
 def _in_node_cells(at: int, seen: Seen) -> dict[_Place, pl.Expr]:
-    """What stands beside a node's name: its peer, or a remark as in `cn01 (new cable)`."""
+    """What stands beside a node's name: its peer or a remark. `8 nodes` is no name."""
     cell = _cell(at)
     if seen.are_pairs:
         near, far = (cell.str.extract(vocabulary.BOTH_ENDS, end) for end in (1, 2))
@@ -221,17 +223,23 @@ def _in_node_cells(at: int, seen: Seen) -> dict[_Place, pl.Expr]:
     if any(re.match(_COUNT_OF_NODES, one) for one in seen.cells):
         count = cell.str.extract(_COUNT_OF_NODES)
         return {_NODE: pl.when(count.is_null()).then(cell), ("tag", "nodes"): count}
+    return _without_remark(at, seen, _NODE)
+
+
+def _without_remark(at: int, seen: Seen, place: _Place) -> dict[_Place, pl.Expr]:
+    """`cn01 (new cable)` is cn01, but `Mac (M1)` needs its brackets."""
     if not any(one.endswith(")") for one in seen.cells):
         return {}
 
     def part(text: str, index: int) -> str | None:
         found = re.fullmatch(r"(\S+) \((.+)\)", text)
-        is_node = found and (vocabulary.is_node_name(found[1]) or found[1] in seen.cells)
-        return found[index] if found and is_node else None
+        if found and (found[1] in seen.cells or vocabulary.is_node_name(found[1])):
+            return found[index]
+        return found[index] if found and re.match(r"[a-z][a-z-]*[\d.]", found[1]) else None
 
     return {
-        _NODE: pl.coalesce(_mapped(cell, lambda text: part(text, 1)), cell),
-        ("context", "node_remark"): _mapped(cell, lambda text: part(text, 2)),
+        place: pl.coalesce(_mapped(_cell(at), lambda text: part(text, 1)), _cell(at)),
+        ("context", f"{place[1]}_remark"): _mapped(_cell(at), lambda text: part(text, 2)),
     }
 
 

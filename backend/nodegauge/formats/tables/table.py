@@ -160,8 +160,20 @@ def _warn_of_nodes(layout: Layout, reading: Reading) -> None:
         )
 
 
+def _warn_of_failures(layout: Layout, reading: Reading) -> None:
+    """Such a row is kept: FAIL as often means too slow, which is what we look for."""
+    for column in (layout.columns[at] for at in layout.having("context") if not layout.is_ours):
+        failed = (cell for cell in column.seen.cells if vocabulary.says_failed(column.key, cell))
+        if cell := next(failed, None):
+            reading.warn(
+                f"rows with {quoted(cell)} under {quoted(column.name)} count like the others; "
+                "if those runs were cut short or computed wrongly, remove them"
+            )
+
+
 def _warn(layout: Layout, columns: list[Column], reading: Reading) -> None:
     _warn_of_nodes(layout, reading)
+    _warn_of_failures(layout, reading)
     for at, column in enumerate(columns):
         if column.in_doubt:
             reading.warn(

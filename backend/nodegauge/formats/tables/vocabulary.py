@@ -84,6 +84,7 @@ _INCIDENTAL = re.compile(
     r"|verified|verification|correct(ness)?|checksum|residual|exit_?code|return_?code|errors?|err"
     r"|serial(_?(number|no))?|uuid|guid|asset(_tag)?|commit(_id)?|sha1?|git_hash|firmware|fw"
     r"|notes?|comments?|remarks?|operator|tester|author|ticket|log(_?file)?|url|link|dir|workdir"
+    r"|retr|retrans(mits|missions)?|sha_?256|md5"
     r"|ip_addr(ess)?|variance|stderr|sem|ci(95)?(_[a-z]+)?)"
     r"|(driver|firmware|fw|os|bmc|cuda|ofed|image)_?(version|ver|release)"
 )
@@ -100,6 +101,13 @@ _NODE = re.compile(
 
 def is_incidental(name: str) -> bool:
     return name in CONTEXT_NAMES or bool(_INCIDENTAL.fullmatch(name))
+
+
+def says_failed(name: str, cell: str) -> bool:
+    """Whether this cell of a column of context says that its run failed."""
+    if re.fullmatch(r"valid|verified|correct|pass(ed)?|success|ok", name):
+        return cell.lower().startswith(("0", "false", "no", "fail"))
+    return bool(re.match(r"(?i)\W*(fail(ed|ure)?|invalid|incorrect|timeout|cancelled)\b", cell))
 
 
 def is_price(heading: str) -> bool:
