@@ -137,6 +137,7 @@ class Result(Envelope):
             dict(
                 run._asdict(),
                 resource=KERNELS[run.name].resource if run.name in KERNELS else None,
+                **({} if run.name in KERNELS else {"command": True}),
                 measurements=[_written(row) for row in run.measurements],
             )
             for run in self.runs

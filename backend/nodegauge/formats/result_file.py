@@ -61,6 +61,7 @@ class _Measurement(_Scope):
 class _Kernel(BaseModel):
     name: str
     status: str = "ok"
+    command: bool = False  # a site's: it may fail for its set-up, and its output tells of checks
     reason: str | None = None
     resource: Annotated[Resource | None, BeforeValidator(_word)] = None
     readings: _Keys | None = None
@@ -121,7 +122,7 @@ class ResultFile(_Scope):
             if kernel.status != "ok":
                 reason = f": {kernel.reason}" if kernel.reason else ""
                 yield Run(kernel.name, remarks=[f"{kernel.name} {_said(kernel.status)}{reason}"])
-            if kernel.status == "failed" and not gave_any:
+            if kernel.status == "failed" and not gave_any and not kernel.command:
                 run = self.run(kernel.name)
                 run.failed_check, run.resource = kernel.reason or "it failed", kernel.resource
                 yield run
