@@ -3,7 +3,7 @@ BIN := .venv/bin
 export NODEGAUGE_CORPUS ?= $(abspath ../shared)
 export PATH := $(PATH):$(CURDIR)/.tools/bin:$(CURDIR)/.tools/for-tests/bin
 
-.PHONY: setup demo stop test lint corpus bench screenshot pins programs all-programs
+.PHONY: setup demo stop check test lint corpus bench screenshot pins programs all-programs
 
 setup: .venv/run.stamp
 
@@ -15,6 +15,11 @@ stop:
 
 test: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# Lint, types, and the tests that need no server.
+check: lint
+	$(BIN)/pytest --numprocesses 2 --dist loadfile tests/model tests/formats tests/statistics \
+		tests/campaigns tests/analysis --deselect tests/formats/test_real_programs.py
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check

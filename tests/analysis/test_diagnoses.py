@@ -164,3 +164,15 @@ def test_a_sensor_series_under_any_name_is_evidence():
             Measurement("m", one.node, one.time, value=70 + 20 * hot, tags={}, context={}, **sensor)
         )
     assert diagnosis_of(analyzed(rows)) == "cooling"
+
+
+def test_one_disturbed_run_does_not_hide_that_a_node_is_unlike_its_class():
+    rows = daily(
+        12,
+        8,
+        lambda node, day: -0.3 * (node == 3 and day > 7),
+        lambda node, _: {"huge_pages": "never" if node == 3 else "always"},
+    )
+    analysis = analyzed(rows)
+    assert sorted(kinds(analysis)) == ["odd-node", "suspect-node"]
+    assert (diagnosis_of(analysis), analysis.verdicts[3].retest) == ("configuration", True)

@@ -143,7 +143,9 @@ def test_odd_names_stay_text_in_figures_spreadsheets_and_commands(admin):
     query = urlencode({"machine": ODD})
     for path in ANSWERING:
         page = drawn(admin, f"{path}?{query}" + "&by=tag" * (path == "/compare"))
-        for chart, figure in figures(page).items() or pytest.fail(f"no chart on {path}"):
+        # No paper measured this machine's benchmark.
+        assert figures(page) or path == "/papers", f"no chart on {path}"
+        for chart, figure in figures(page).items():
             # Neither of these two is shown.
             traces = [trace | {"customdata": None, "meta": None} for trace in figure["data"]]
             shown = str([traces, figure["layout"]])

@@ -74,6 +74,18 @@ def test_what_no_band_can_judge_waits_for_the_batch(large, news):
     assert (verdict(large, 3)["judged_at"], is_current(large)) == (before["judged_at"], False)
 
 
+def test_an_exclusion_and_a_deletion_are_judged_without_further_results(large):
+    large.tasks["judge-large"] = large.whole
+    sent = large.upload((HEADER + result(3, 8.5, speed=0.8)).encode())
+    run = {"machine": "m", "node": "n3", "time": verdict(large, 3)["measured_at"], "reason": "x"}
+    excluded = large.post("/api/v1/exclusions", json=run).json()
+    assert (verdict(large, 3)["verdict"], is_current(large)) == ("good", True)
+    large.delete(f"/api/v1/exclusions/{excluded['id']}")
+    assert (verdict(large, 3)["verdict"], is_current(large)) == ("watch", True)
+    large.delete(f"/api/v1/uploads/{sent['id']}")
+    assert (verdict(large, 3)["verdict"], is_current(large)) == ("good", True)
+
+
 def test_sound_results_are_taken_in_once_the_machine_has_rested(large):
     def deferred():
         with large.engine.connect() as db:
@@ -96,6 +108,7 @@ def test_sound_results_are_taken_in_once_the_machine_has_rested(large):
     [
         ({"unseen": 15, "results": 50_000}, 10),
         ({"unseen": 15}, 10),
+        ({"unseen": 15, "results": 15, "corrected": True}, 10),
         ({"pressing": True}, 80),
         ({"deferred": True}, 460),
         ({"unseen": 15, "results": 50_000, "uploads": 4000}, 120),

@@ -128,6 +128,9 @@ def _touching(
             undecided = set(fault.nodes).difference(tested["node"])
         for node in nodes:
             first, retest = found.get(node, (finding, False))
+            # A difference in its state is certain, and one bad test is not.
+            if finding.kind == "odd-node" and first.kind == "suspect-node" and not first.diagnosis:
+                first = finding
             found[node] = first, retest or node in undecided
     return found
 

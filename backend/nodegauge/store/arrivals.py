@@ -11,6 +11,7 @@ from nodegauge.store.samples import INCLUDED
 from nodegauge.store.tables.measurements import LATER
 
 _OF_MACHINE = "series_id IN (SELECT id FROM series WHERE machine_id = :machine)"
+_ADDS = "NOT removal AND since > :earliest"
 _MEASURED = """LATERAL (SELECT * FROM measurements
     WHERE series_id = c.series_id AND time BETWEEN c.since AND c.until OFFSET 0) m"""
 
@@ -27,6 +28,7 @@ class Waiting:
     pressing: bool  # whether a glance found something for the whole judgment to settle
     uploads: int  # still pending
     deferred: bool
+    corrected: bool = False  # by something that no glance can take in, such as an exclusion
 
 
 def waiting(connection: Connection, machine_id: int, most: int) -> Waiting:
@@ -39,16 +41,18 @@ def waiting(connection: Connection, machine_id: int, most: int) -> Waiting:
           EXISTS (SELECT FROM own WHERE glanced),
           (SELECT count(*) FROM (SELECT FROM uploads WHERE status = 'pending'
              AND (machines = '{{}}' OR k.name = ANY(machines)) LIMIT :most) pending),
-          EXISTS (SELECT FROM changes WHERE reader = '{LATER}' AND {_OF_MACHINE})
+          EXISTS (SELECT FROM changes WHERE reader = '{LATER}' AND {_OF_MACHINE}),
+          EXISTS (SELECT FROM own WHERE NOT ({_ADDS}))
         FROM machines k LEFT JOIN assessments ON machine_id = k.id WHERE k.id = :machine"""
-    row = connection.execute(text(query), {"machine": machine_id, "most": most}).first()
+    given = {"machine": machine_id, "most": most, "earliest": EARLIEST}
+    row = connection.execute(text(query), given).first()
     return Waiting(*row) if row else Waiting(0, 0, 0, 0, 0, False, 0, False)
 
 
 def take_unseen(connection: Connection, machine_id: int) -> list[int]:
     """Mark the changes that add results as glanced at, and give their ids."""
     query = f"""UPDATE changes SET glanced = true
-        WHERE reader = 'findings' AND NOT glanced AND NOT removal AND since > :earliest
+        WHERE reader = 'findings' AND NOT glanced AND {_ADDS}
         AND {_OF_MACHINE} RETURNING id"""
     return list(connection.scalars(text(query), {"machine": machine_id, "earliest": EARLIEST}))
 

@@ -44,7 +44,7 @@ def is_due(waiting: Waiting) -> bool:
     if waiting.uploads > SWEEP_UPLOADS and waiting.rested < LONGEST_WAIT:
         return False
     cost = max(waiting.seconds - FREE_SECONDS, 0)
-    if waiting.unseen and not 0 < waiting.results <= MOST_GLANCED:
+    if waiting.corrected or (waiting.unseen and not 0 < waiting.results <= MOST_GLANCED):
         return waiting.rested >= REST_BEFORE_SWEEP * cost
     if waiting.pressing:
         return waiting.rested >= REST_BEFORE_NEWS * cost
