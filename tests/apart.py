@@ -11,7 +11,8 @@ from nodegauge.cli.host import postgres
 from nodegauge.cli.host.folder import DataFolder
 from nodegauge.cli.host.part import Part
 from nodegauge.client import Client
-from nodegauge.store import schema, tokens
+from nodegauge.store import schema
+from nodegauge.store import tokens
 from tests.processes import NODEGAUGE, answers, clean_environment, eventually, free_port
 from tests.programs import need
 

@@ -13,7 +13,7 @@ from nodegauge.analysis.analyze import analyze
 from nodegauge.simulator.fleet import Fleet
 from nodegauge.simulator.machine import Machine, Noise
 from nodegauge.simulator.scenarios import END, KERNELS
-from nodegauge.store import names
+from nodegauge.store.inventory import names
 from nodegauge.store.database import open_engine
 from nodegauge_worker.judging import judge_machine
 from tests.processes import NODEGAUGE, Up

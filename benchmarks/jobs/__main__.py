@@ -18,7 +18,8 @@ from nodegauge.cli.database import transaction
 from nodegauge.cli.host import postgres
 from nodegauge.cli.host.folder import DataFolder
 from nodegauge.model.times import time_text
-from nodegauge.store import names, schema
+from nodegauge.store.inventory import names
+from nodegauge.store import schema
 from nodegauge.store.database import open_engine
 from nodegauge.store.tables.batch_jobs import batch_jobs
 

@@ -9,7 +9,7 @@ from sqlalchemy import text
 
 from nodegauge.model.measurement import keys_text
 from nodegauge.model.traits import guessed
-from nodegauge.store import ingest
+from nodegauge.store.incoming import ingest
 
 NODES = 10_000
 END = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)

@@ -12,7 +12,7 @@ def _traits() -> list[sa.Column[str]]:
 
 
 def upgrade() -> None:
-    # `store.traits.adopt` fills the empty ones.
+    # `store.inventory.traits.adopt` fills the empty ones.
     for name in ("resource", "quantity"):
         op.add_column("series", sa.Column(name, sa.Text(), nullable=False, server_default=""))
         op.alter_column("series", name, server_default=None)

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from nodegauge.store import samples
+from nodegauge.store.results import samples
 from tests.in_process import in_process_api
 from tests.tables import table, triad
 

@@ -5,7 +5,9 @@ import contextlib
 import pytest
 from sqlalchemy import text
 
-from nodegauge.store import backlog, lone_tags, names
+from nodegauge.store.incoming import backlog
+from nodegauge.store.inventory import lone_tags
+from nodegauge.store.inventory import names
 from nodegauge_worker import judging
 from tests.analysis.fleets import TRIAD, fleet
 

@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import text
 
 from nodegauge.model import limits
-from nodegauge.store import intake
+from nodegauge.store.incoming import intake
 from nodegauge_worker.task import Config
 from tests.in_process import in_process_api
 from tests.tables import table, triad

@@ -8,7 +8,8 @@ import polars as pl
 import pytest
 from sqlalchemy import text
 
-from nodegauge.store import cores, samples
+from nodegauge.store.results import cores
+from nodegauge.store.results import samples
 
 HEADER = "machine,node,time,benchmark,metric,value,unit,core"
 

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from sqlalchemy import text
 
-from nodegauge.store import samples, summaries
+from nodegauge.store.results import samples
+from nodegauge.store.results import summaries
 from tests.tables import table, triad
 
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from sqlalchemy import text
 
-from nodegauge.store.arrivals import Waiting
+from nodegauge.store.judging.arrivals import Waiting
 from nodegauge_worker.tasks import judge
 from tests.worker.test_judge import as_analyzed, offline
 

@@ -11,7 +11,10 @@ from nodegauge.analysis.observations import windows
 from nodegauge.model.finding import Finding
 from nodegauge.model.measurement import Hints
 from nodegauge.simulator.network import Pairs, Probe
-from nodegauge.store import evidence, examinations, names, standings
+from nodegauge.store.judging import evidence
+from nodegauge.store.judging import examinations
+from nodegauge.store.inventory import names
+from nodegauge.store.judging import standings
 from nodegauge.store.tables.measurements import changes
 from nodegauge_worker import judging
 from tests.analysis.fleets import CALM, DGEMM, TRIAD, fleet

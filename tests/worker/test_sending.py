@@ -10,7 +10,8 @@ from aiosmtpd.smtp import AuthResult
 
 from nodegauge.campaigns.messages import signature_headers
 from nodegauge.model.campaign import Notice
-from nodegauge.store import alerts, names
+from nodegauge.store.campaigning import alerts
+from nodegauge.store.inventory import names
 from nodegauge_worker.campaigning.sending import GATHER, send_due
 from nodegauge_worker.task import Config, Site
 from tests.receivers import mail_server, webhook_receiver

@@ -20,7 +20,9 @@ from nodegauge.analysis.neighbours.attribution import (
 from nodegauge.analysis.observations.results import Results
 from nodegauge.analysis.observations.series import Series
 from nodegauge.analysis.signals import Setting
-from nodegauge.store import attributions, batch_jobs, job_search
+from nodegauge.store.judging import attributions
+from nodegauge.store.workload import batch_jobs
+from nodegauge.store.workload import job_search
 from nodegauge_worker.histories import Histories
 
 _FOUND = TypeAdapter(list[Attribution])

@@ -7,7 +7,9 @@ from sqlalchemy import Connection
 
 from nodegauge.analysis.glance import NewResult, glance
 from nodegauge.analysis.observations.series import Series
-from nodegauge.store import arrivals, examinations, verdicts
+from nodegauge.store.judging import arrivals
+from nodegauge.store.judging import examinations
+from nodegauge.store.judging import verdicts
 
 
 def glance_at(connection: Connection, machine_id: int, name: str) -> bool:

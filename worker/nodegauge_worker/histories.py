@@ -26,7 +26,11 @@ from nodegauge.analysis.signals import Setting
 from nodegauge.model.catalogue import PART_KEYS
 from nodegauge.model.finding import Event
 from nodegauge.model.times import EARLIEST, LATEST
-from nodegauge.store import events, evidence, examinations, places, verdicts
+from nodegauge.store.judging import events
+from nodegauge.store.judging import evidence
+from nodegauge.store.judging import examinations
+from nodegauge.store.inventory import places
+from nodegauge.store.judging import verdicts
 
 _MOST_CONTEXTS = 20_000
 _PIECE_ROWS = 150_000

@@ -27,8 +27,13 @@ from nodegauge.analysis.signals import Call, Report, Setting, Signal
 from nodegauge.analysis.verdicts import Present, coverage, decide
 from nodegauge.analysis.wording import series_name
 from nodegauge.model.times import EARLIEST, LATEST
-from nodegauge.store import evidence, examinations, findings, lone_tags, standings, verdicts
-from nodegauge.store.examinations import Span
+from nodegauge.store.judging import evidence
+from nodegauge.store.judging import examinations
+from nodegauge.store.judging import findings
+from nodegauge.store.inventory import lone_tags
+from nodegauge.store.judging import standings
+from nodegauge.store.judging import verdicts
+from nodegauge.store.judging.examinations import Span
 from nodegauge_worker.attributing import attributed
 from nodegauge_worker.histories import Histories, read_machine
 

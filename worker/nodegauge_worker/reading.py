@@ -11,7 +11,7 @@ from nodegauge import formats
 from nodegauge.model.errors import Refused, quoted
 from nodegauge.model.measurement import TABLE_SCHEMA, UNNAMED_MACHINE
 from nodegauge.model.times import EARLIEST, time_text
-from nodegauge.store.backlog import Claim, Outcome
+from nodegauge.store.incoming.backlog import Claim, Outcome
 from nodegauge_worker.recording import Recording
 
 _COLLECTORS_FORMAT = "nodegauge"
@@ -54,7 +54,7 @@ def _as_stored(batches: list[tuple[Claim, int, pl.DataFrame]]) -> pl.DataFrame:
 
 
 def pieces(readings: Sequence[Reading]) -> Iterator[pl.DataFrame]:
-    """What `store.ingest` takes: small uploads joined and large ones cut, at about _PIECE_ROWS."""
+    """What `store.incoming.ingest` takes: small uploads joined and large ones cut, at about _PIECE_ROWS."""
     waiting, rows = [], 0
     for reading in readings:
         claim, position = reading.claim, 0

@@ -12,8 +12,9 @@ from nodegauge.model.batch_job import JobSettings
 from nodegauge.model.errors import Refused, quoted
 from nodegauge.model.measurement import UNNAMED_MACHINE, Hints
 from nodegauge.model.tags import sort_keys
-from nodegauge.store import batch_jobs, names
-from nodegauge.store.backlog import Claim
+from nodegauge.store.workload import batch_jobs
+from nodegauge.store.inventory import names
+from nodegauge.store.incoming.backlog import Claim
 
 
 class NotRecorded(Refused):

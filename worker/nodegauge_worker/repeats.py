@@ -11,8 +11,8 @@ from nodegauge import formats
 from nodegauge.model.errors import Refused
 from nodegauge.model.hostlist import short_name
 from nodegauge.model.measurement import UNNAMED_MACHINE, Hints
-from nodegauge.store import backlog
-from nodegauge.store.backlog import Claim, Counted, Outcome
+from nodegauge.store.incoming import backlog
+from nodegauge.store.incoming.backlog import Claim, Counted, Outcome
 
 # Where a file has no time, these tell one run from another.
 _OF_A_RUN = ("job", "boot_id", "uptime", "device", "socket", "core", "peer")

@@ -12,8 +12,12 @@ from nodegauge.model import hostlist
 from nodegauge.model.batch_job import LONGEST_SILENCE, BatchJob
 from nodegauge.model.errors import Refused, quoted
 from nodegauge.model.times import read_zone
-from nodegauge.store import agents, hindsight, job_search, job_settings, names
-from nodegauge.store.hindsight import JobRun
+from nodegauge.store.campaigning import agents
+from nodegauge.store.results import hindsight
+from nodegauge.store.workload import job_search
+from nodegauge.store.workload import job_settings
+from nodegauge.store.inventory import names
+from nodegauge.store.results.hindsight import JobRun
 
 # Schedulers use ids again. Runs this much older than an id's last belong to another job.
 LONGEST_JOB = timedelta(days=14)

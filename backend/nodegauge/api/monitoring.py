@@ -15,7 +15,13 @@ from nodegauge.api.access import Reader
 from nodegauge.api.problems import RETRY_AFTER
 from nodegauge.api.service import Db
 from nodegauge.model.verdict import VERDICTS
-from nodegauge.store import alerts, examinations, findings, health, names, standings, verdicts
+from nodegauge.store.campaigning import alerts
+from nodegauge.store.judging import examinations
+from nodegauge.store.judging import findings
+from nodegauge.store import health
+from nodegauge.store.inventory import names
+from nodegauge.store.judging import standings
+from nodegauge.store.judging import verdicts
 
 router = APIRouter(tags=["monitoring"])
 

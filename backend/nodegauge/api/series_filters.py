@@ -14,7 +14,7 @@ from nodegauge.model.errors import Refused, quoted
 from nodegauge.model.selection import Selection
 from nodegauge.model.tags import read_pairs, sort_keys
 from nodegauge.model.times import read_moment
-from nodegauge.store import catalogue
+from nodegauge.store.inventory import catalogue
 
 SeriesTags = Annotated[list[str], Query(description="KEY=VALUE; may be repeated")]
 SeriesIds = Annotated[

@@ -14,7 +14,7 @@ from sqlalchemy import Connection, Engine
 
 from nodegauge.model.access import Token
 from nodegauge.store.database import POOL_SIZE, conninfo, open_engine
-from nodegauge.store.intake import set_up
+from nodegauge.store.incoming.intake import set_up
 
 
 @dataclass(frozen=True, slots=True)

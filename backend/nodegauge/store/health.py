@@ -8,7 +8,7 @@ from sqlalchemy import Connection, delete, func, or_, select
 from sqlalchemy.dialects.postgresql import insert
 
 from nodegauge.model.progress import WorkerProgress
-from nodegauge.store import names
+from nodegauge.store.inventory import names
 from nodegauge.store.tables.measurements import LATER, changes, machines, series
 from nodegauge.store.tables.uploads import heartbeats, uploads
 

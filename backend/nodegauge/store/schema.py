@@ -12,7 +12,8 @@ from sqlalchemy import Connection, MetaData, func, select
 
 from nodegauge import __version__
 from nodegauge.model.errors import Refused
-from nodegauge.store import tables, traits
+from nodegauge.store import tables
+from nodegauge.store.inventory import traits
 
 
 def all_tables() -> MetaData:

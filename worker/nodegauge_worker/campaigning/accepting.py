@@ -13,7 +13,10 @@ from nodegauge.model import hostlist
 from nodegauge.model.campaign import Notice
 from nodegauge.model.errors import Refused
 from nodegauge.model.times import read_duration
-from nodegauge.store import audit, campaigns, jobs, terms
+from nodegauge.store.campaigning import audit
+from nodegauge.store.campaigning import campaigns
+from nodegauge.store.campaigning import jobs
+from nodegauge.store.campaigning import terms
 
 
 def conclude(

@@ -13,7 +13,9 @@ from nodegauge.campaigns.planner import Rules, Situation, plan
 from nodegauge.campaigns.remedies import Machine, is_ours
 from nodegauge.model.campaign import Campaign, Order, Progress
 from nodegauge.model.times import EARLIEST, read_duration
-from nodegauge.store import audit, campaigns, jobs
+from nodegauge.store.campaigning import audit
+from nodegauge.store.campaigning import campaigns
+from nodegauge.store.campaigning import jobs
 
 # Where results never stop coming, the findings are never quite current.
 JUDGED_AFTER = timedelta(minutes=5)

@@ -16,7 +16,11 @@ from nodegauge.campaigns.remedies import (
     follow_up,
 )
 from nodegauge.model.campaign import Agent, Campaign, Remedy, SchedulerNode
-from nodegauge.store import audit, findings, remedies, standings, verdicts
+from nodegauge.store.campaigning import audit
+from nodegauge.store.judging import findings
+from nodegauge.store.campaigning import remedies
+from nodegauge.store.judging import standings
+from nodegauge.store.judging import verdicts
 from nodegauge_worker.campaigning.repairing import latest_test
 
 _ACTIONS = {"releasing": "resume requested", "overridden": "{} let go", "closed": "{} closed"}

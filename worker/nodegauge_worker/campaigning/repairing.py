@@ -10,9 +10,14 @@ from nodegauge.campaigns.repairs import NodeTest, RepairedNode
 from nodegauge.model.kinds import KINDS
 from nodegauge.model.times import EARLIEST
 from nodegauge.model.units import for_people
-from nodegauge.store import audit, events, findings, remedies, standings, verdicts
-from nodegauge.store.findings import StoredFinding
-from nodegauge.store.standings import Band
+from nodegauge.store.campaigning import audit
+from nodegauge.store.judging import events
+from nodegauge.store.judging import findings
+from nodegauge.store.campaigning import remedies
+from nodegauge.store.judging import standings
+from nodegauge.store.judging import verdicts
+from nodegauge.store.judging.findings import StoredFinding
+from nodegauge.store.judging.standings import Band
 
 
 def latest_test(

@@ -13,8 +13,8 @@ import httpx
 from nodegauge.campaigns import messages
 from nodegauge.model.campaign import GIVE_UP_AFTER, Alert
 from nodegauge.model.errors import Refused
-from nodegauge.store import alerts
-from nodegauge.store.alerts import Backlog
+from nodegauge.store.campaigning import alerts
+from nodegauge.store.campaigning.alerts import Backlog
 from nodegauge_worker.task import Config, Site
 
 log = logging.getLogger(__name__)

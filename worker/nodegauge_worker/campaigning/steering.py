@@ -12,7 +12,14 @@ from nodegauge.campaigns.remedies import Machine
 from nodegauge.campaigns.spec import Spec
 from nodegauge.campaigns.suites import can_run
 from nodegauge.model.campaign import Agent, Campaign, Destination, Notice
-from nodegauge.store import agents, alerts, audit, campaigns, findings, jobs, remedies, verdicts
+from nodegauge.store.campaigning import agents
+from nodegauge.store.campaigning import alerts
+from nodegauge.store.campaigning import audit
+from nodegauge.store.campaigning import campaigns
+from nodegauge.store.judging import findings
+from nodegauge.store.campaigning import jobs
+from nodegauge.store.campaigning import remedies
+from nodegauge.store.judging import verdicts
 from nodegauge_worker.campaigning import accepting, measuring, mending
 
 # A longer gap between two passes was our own downtime, which counts against nobody.

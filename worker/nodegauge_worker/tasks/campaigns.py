@@ -6,7 +6,9 @@ from datetime import UTC, datetime
 from sqlalchemy.exc import OperationalError
 
 from nodegauge.campaigns.spec import Spec
-from nodegauge.store import agents, alerts, campaigns
+from nodegauge.store.campaigning import agents
+from nodegauge.store.campaigning import alerts
+from nodegauge.store.campaigning import campaigns
 from nodegauge_worker.campaigning.repairing import follow_repairs
 from nodegauge_worker.campaigning.sending import send_due
 from nodegauge_worker.campaigning.steering import steer

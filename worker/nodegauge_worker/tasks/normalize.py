@@ -14,8 +14,13 @@ from sqlalchemy.exc import DBAPIError, OperationalError
 
 from nodegauge import formats
 from nodegauge.model.errors import Refused
-from nodegauge.store import backlog, batch_jobs, ingest, job_settings, names, pruning
-from nodegauge.store.backlog import Claim, Outcome
+from nodegauge.store.incoming import backlog
+from nodegauge.store.workload import batch_jobs
+from nodegauge.store.incoming import ingest
+from nodegauge.store.workload import job_settings
+from nodegauge.store.inventory import names
+from nodegauge.store.inventory import pruning
+from nodegauge.store.incoming.backlog import Claim, Outcome
 from nodegauge_worker.reading import Reading, pieces, read
 from nodegauge_worker.recording import NotRecorded, Recording, store_jobs
 from nodegauge_worker.repeats import Repeats

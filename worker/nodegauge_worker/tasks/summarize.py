@@ -1,6 +1,6 @@
 """Bring the summaries behind the pages up to date with the measurements."""
 
-from nodegauge.store import summaries
+from nodegauge.store.results import summaries
 from nodegauge_worker.task import Site, Task
 
 

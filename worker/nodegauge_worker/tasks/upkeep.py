@@ -2,7 +2,11 @@
 
 from datetime import UTC, datetime
 
-from nodegauge.store import batch_jobs, health, pruning, tokens, uploads
+from nodegauge.store.workload import batch_jobs
+from nodegauge.store import health
+from nodegauge.store.inventory import pruning
+from nodegauge.store import tokens
+from nodegauge.store.incoming import uploads
 from nodegauge_worker.task import Site, Task
 
 _BATCH = 10_000

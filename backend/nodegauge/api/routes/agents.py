@@ -20,19 +20,17 @@ from nodegauge.model.errors import Refused
 from nodegauge.model.hostlist import short_name
 from nodegauge.model.sections import Name
 from nodegauge.model.selection import Selection
-from nodegauge.store import (
-    agents,
-    audit,
-    campaigns,
-    catalogue,
-    events,
-    findings,
-    jobs,
-    names,
-    places,
-    remedies,
-)
-from nodegauge.store.jobs import Handout
+from nodegauge.store.campaigning import agents
+from nodegauge.store.campaigning import audit
+from nodegauge.store.campaigning import campaigns
+from nodegauge.store.inventory import catalogue
+from nodegauge.store.judging import events
+from nodegauge.store.judging import findings
+from nodegauge.store.campaigning import jobs
+from nodegauge.store.inventory import names
+from nodegauge.store.inventory import places
+from nodegauge.store.campaigning import remedies
+from nodegauge.store.campaigning.jobs import Handout
 
 router = APIRouter(tags=["agents"])
 

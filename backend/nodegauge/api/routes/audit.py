@@ -12,7 +12,8 @@ from nodegauge.api.paging import Cursor, Limit, Page, paged, read_cursor
 from nodegauge.api.service import Db
 from nodegauge.model.campaign import Alert
 from nodegauge.model.repair import AuditEntry
-from nodegauge.store import alerts, audit
+from nodegauge.store.campaigning import alerts
+from nodegauge.store.campaigning import audit
 
 router = APIRouter(tags=["campaigns"])
 

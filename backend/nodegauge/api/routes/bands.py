@@ -6,8 +6,9 @@ from nodegauge.api.access import Anyone
 from nodegauge.api.filters import NodeName
 from nodegauge.api.paging import Page
 from nodegauge.api.service import Db
-from nodegauge.store import names, standings
-from nodegauge.store.standings import Band
+from nodegauge.store.inventory import names
+from nodegauge.store.judging import standings
+from nodegauge.store.judging.standings import Band
 
 router = APIRouter(tags=["campaigns"])
 

@@ -20,8 +20,15 @@ from nodegauge.campaigns.suites import check_suite
 from nodegauge.model import hostlist
 from nodegauge.model.campaign import ANY_SITE_SUITE, Campaign, OfferedSuite
 from nodegauge.model.errors import Refused, quoted
-from nodegauge.store import agents, alerts, audit, campaigns, jobs, names, remedies, terms
-from nodegauge.store.jobs import JobEntry
+from nodegauge.store.campaigning import agents
+from nodegauge.store.campaigning import alerts
+from nodegauge.store.campaigning import audit
+from nodegauge.store.campaigning import campaigns
+from nodegauge.store.campaigning import jobs
+from nodegauge.store.inventory import names
+from nodegauge.store.campaigning import remedies
+from nodegauge.store.campaigning import terms
+from nodegauge.store.campaigning.jobs import JobEntry
 
 router = APIRouter(tags=["campaigns"])
 

@@ -11,7 +11,10 @@ from nodegauge.campaigns.digest import DRAIN_BEGINS, DRAIN_ENDS, digest
 from nodegauge.model.digest import Digest
 from nodegauge.model.errors import Refused
 from nodegauge.model.times import read_moment
-from nodegauge.store import audit, events, findings, verdicts
+from nodegauge.store.campaigning import audit
+from nodegauge.store.judging import events
+from nodegauge.store.judging import findings
+from nodegauge.store.judging import verdicts
 
 router = APIRouter(tags=["campaigns"])
 

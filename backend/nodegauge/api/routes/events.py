@@ -11,8 +11,9 @@ from nodegauge.model import hostlist, limits
 from nodegauge.model.finding import Event, EventKind, Exclusion, RecordedEvent
 from nodegauge.model.tags import checked_text
 from nodegauge.model.times import read_moment, read_time, time_text
-from nodegauge.store import audit, events
-from nodegauge.store.events import StoredEvent
+from nodegauge.store.campaigning import audit
+from nodegauge.store.judging import events
+from nodegauge.store.judging.events import StoredEvent
 
 router = APIRouter(tags=["findings"])
 

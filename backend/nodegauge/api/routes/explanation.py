@@ -22,17 +22,15 @@ from nodegauge.model.errors import Refused
 from nodegauge.model.explanation import Explanation
 from nodegauge.model.finding import Finding
 from nodegauge.model.times import read_moment
-from nodegauge.store import (
-    campaigns,
-    events,
-    examinations,
-    findings,
-    hindsight,
-    job_search,
-    places,
-    verdicts,
-)
-from nodegauge.store.findings import marked
+from nodegauge.store.campaigning import campaigns
+from nodegauge.store.judging import events
+from nodegauge.store.judging import examinations
+from nodegauge.store.judging import findings
+from nodegauge.store.results import hindsight
+from nodegauge.store.workload import job_search
+from nodegauge.store.inventory import places
+from nodegauge.store.judging import verdicts
+from nodegauge.store.judging.findings import marked
 
 router = APIRouter(tags=["findings"])
 

@@ -16,7 +16,8 @@ from nodegauge.formats import export
 from nodegauge.model import limits
 from nodegauge.model.measurement import Measurement
 from nodegauge.model.selection import Selection
-from nodegauge.store import exports, measurements
+from nodegauge.store.results import exports
+from nodegauge.store.results import measurements
 
 router = APIRouter(tags=["measurements"])
 

@@ -15,8 +15,10 @@ from nodegauge.model.finding import Assessment, MarkedFinding, Standing
 from nodegauge.model.kinds import Kind
 from nodegauge.model.repair import RepairState
 from nodegauge.model.times import read_moment
-from nodegauge.store import findings, standings, verdicts
-from nodegauge.store.findings import Wanted, marked
+from nodegauge.store.judging import findings
+from nodegauge.store.judging import standings
+from nodegauge.store.judging import verdicts
+from nodegauge.store.judging.findings import Wanted, marked
 
 router = APIRouter(tags=["findings"])
 

@@ -18,7 +18,10 @@ from nodegauge.model.errors import Refused
 from nodegauge.model.sections import Name
 from nodegauge.model.tags import checked_text
 from nodegauge.model.times import LATEST, read_duration, read_moment, read_zone
-from nodegauge.store import batch_jobs, job_search, job_settings, names
+from nodegauge.store.workload import batch_jobs
+from nodegauge.store.workload import job_search
+from nodegauge.store.workload import job_settings
+from nodegauge.store.inventory import names
 
 router = APIRouter(tags=["jobs"])
 

@@ -7,7 +7,7 @@ from nodegauge.api.access import Reader, SiteAdmin
 from nodegauge.api.paging import Page
 from nodegauge.api.service import Db, Wake
 from nodegauge.model.catalogue import Machine
-from nodegauge.store import machines
+from nodegauge.store.inventory import machines
 
 router = APIRouter(tags=["machines"])
 

@@ -17,8 +17,11 @@ from nodegauge.model.finding import MarkedFinding
 from nodegauge.model.repair import Marks, RepairState
 from nodegauge.model.tags import checked_text
 from nodegauge.model.times import read_time
-from nodegauge.store import audit, events, findings, verdicts
-from nodegauge.store.findings import StoredFinding
+from nodegauge.store.campaigning import audit
+from nodegauge.store.judging import events
+from nodegauge.store.judging import findings
+from nodegauge.store.judging import verdicts
+from nodegauge.store.judging.findings import StoredFinding
 
 router = APIRouter(tags=["findings"])
 

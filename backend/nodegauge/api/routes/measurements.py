@@ -13,8 +13,8 @@ from nodegauge.model.catalogue import Run
 from nodegauge.model.measurement import Measurement
 from nodegauge.model.selection import Selection
 from nodegauge.model.times import read_moment
-from nodegauge.store import measurements
-from nodegauge.store.measurements import Place
+from nodegauge.store.results import measurements
+from nodegauge.store.results.measurements import Place
 
 router = APIRouter(tags=["measurements"])
 

@@ -11,7 +11,7 @@ from nodegauge.api.series_filters import Wanted
 from nodegauge.api.service import Db
 from nodegauge.model.catalogue import Metric, Node, Series
 from nodegauge.model.selection import Selection
-from nodegauge.store import catalogue
+from nodegauge.store.inventory import catalogue
 
 router = APIRouter(tags=["series"])
 

@@ -45,8 +45,9 @@ from nodegauge.statistics import (
     timeline,
     weighted,
 )
-from nodegauge.store import catalogue, samples
-from nodegauge.store.samples import EXACT_RESULTS
+from nodegauge.store.inventory import catalogue
+from nodegauge.store.results import samples
+from nodegauge.store.results.samples import EXACT_RESULTS
 
 router = APIRouter(prefix="/statistics", tags=["statistics"])
 

@@ -16,7 +16,9 @@ from nodegauge.api.service import Db
 from nodegauge.model.acceptance import Acceptance, Draft
 from nodegauge.model.errors import Refused, quoted
 from nodegauge.model.terms import StoredTerms, Terms
-from nodegauge.store import campaigns, names, terms
+from nodegauge.store.campaigning import campaigns
+from nodegauge.store.inventory import names
+from nodegauge.store.campaigning import terms
 
 router = APIRouter(tags=["acceptance"])
 

@@ -15,7 +15,10 @@ from nodegauge.model import hostlist
 from nodegauge.model.errors import Refused, quoted
 from nodegauge.model.tags import checked_text
 from nodegauge.model.verdict import VERDICTS, Policy, StoredReplay, Verdict
-from nodegauge.store import events, names, replays, verdicts
+from nodegauge.store.judging import events
+from nodegauge.store.inventory import names
+from nodegauge.store.judging import replays
+from nodegauge.store.judging import verdicts
 
 router = APIRouter(tags=["verdicts"])
 

@@ -21,7 +21,9 @@ from nodegauge.cli.settings import PREFIX, Settings
 from nodegauge.client import ApiError, Client
 from nodegauge.model.access import LINK_LIFETIME, Role
 from nodegauge.model.errors import Refused
-from nodegauge.store import health, schema, tokens
+from nodegauge.store import health
+from nodegauge.store import schema
+from nodegauge.store import tokens
 
 # -P: a file in the folder where the command was typed must not be taken for a module.
 NODEGAUGE = [sys.executable, "-P", "-m", "nodegauge"]

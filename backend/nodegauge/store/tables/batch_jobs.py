@@ -1,4 +1,4 @@
-"""The jobs of each machine's batch system. `store.batch_jobs` is their only writer."""
+"""The jobs of each machine's batch system. `store.workload.batch_jobs` is their only writer."""
 
 from sqlalchemy import (
     BigInteger,

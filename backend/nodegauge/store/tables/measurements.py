@@ -103,7 +103,7 @@ corrections = Table(
 )
 
 # Runs and measurements have no foreign keys, which would make COPY five times slower.
-# `store.ingest` is their only writer.
+# `store.incoming.ingest` is their only writer.
 
 # The measurements of one upload that share node, time and context. A run is `dated` unless its
 # time is merely that of the upload. Its id is its upload's times RUNS_PER_UPLOAD plus the position

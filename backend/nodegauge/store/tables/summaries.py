@@ -14,7 +14,7 @@ from sqlalchemy.dialects.postgresql import ARRAY
 
 from nodegauge.store.tables import metadata
 
-# A weighted sample of one UTC day of a series, as `store.samples.RECORD`s.
+# A weighted sample of one UTC day of a series, as `store.results.samples.RECORD`s.
 day_samples = Table(
     "day_samples",
     metadata,

@@ -4,8 +4,9 @@ from datetime import timedelta
 
 from sqlalchemy import Connection, text
 
-from nodegauge.store import cores, names
-from nodegauge.store.samples import EXACT_RESULTS, INCLUDED, RECORD, packed
+from nodegauge.store.results import cores
+from nodegauge.store.inventory import names
+from nodegauge.store.results.samples import EXACT_RESULTS, INCLUDED, RECORD, packed
 
 SERIES_PER_BATCH = 200
 # While a whole machine uploads, its day would be sorted again for every few results.

@@ -4,7 +4,7 @@ from sqlalchemy import Connection, func, select
 
 from nodegauge.model.selection import Selection
 from nodegauge.store.database import among
-from nodegauge.store.measurements import during, run_conditions, series_ids
+from nodegauge.store.results.measurements import during, run_conditions, series_ids
 from nodegauge.store.tables.measurements import measurements, series
 from nodegauge.store.tables.measurements import whole_runs as runs
 

@@ -16,7 +16,7 @@ from sqlalchemy.dialects.postgresql import insert
 from nodegauge.model import hostlist
 from nodegauge.model.measurement import SERIES_COLUMNS
 from nodegauge.model.traits import CHOICES
-from nodegauge.store import traits
+from nodegauge.store.inventory import traits
 from nodegauge.store.database import among
 from nodegauge.store.tables.measurements import former_names, machines, nodes, series
 

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, text
 
 from nodegauge.model.times import EARLIEST
-from nodegauge.store.samples import INCLUDED
+from nodegauge.store.results.samples import INCLUDED
 from nodegauge.store.tables.measurements import LATER
 
 _OF_MACHINE = "series_id IN (SELECT id FROM series WHERE machine_id = :machine)"

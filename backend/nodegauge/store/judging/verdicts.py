@@ -13,7 +13,7 @@ from nodegauge.model.diagnosis import Difference
 from nodegauge.model.hostlist import natural_order
 from nodegauge.model.times import EARLIEST
 from nodegauge.model.verdict import NEVER_MEASURED, Policy, Verdict
-from nodegauge.store import agents
+from nodegauge.store.campaigning import agents
 from nodegauge.store.database import among
 from nodegauge.store.tables.findings import verdicts
 from nodegauge.store.tables.measurements import changes, machines, nodes, series

@@ -18,7 +18,7 @@ from nodegauge.model import limits
 from nodegauge.model.catalogue import PART_KEYS, Series
 from nodegauge.model.selection import Period
 from nodegauge.model.times import EARLIEST, LATEST
-from nodegauge.store import cores
+from nodegauge.store.results import cores
 
 # Up to this many results of a series in a period are read in full. Beyond, day samples stand in.
 EXACT_RESULTS = 30_000

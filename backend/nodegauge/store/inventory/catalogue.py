@@ -7,7 +7,7 @@ from sqlalchemy import Connection, select, text
 
 from nodegauge.model.catalogue import Metric, Node, Series
 from nodegauge.model.selection import Selection
-from nodegauge.store import agents
+from nodegauge.store.campaigning import agents
 from nodegauge.store.tables.measurements import machines, nodes
 
 MOST_TAG_VALUES = 100

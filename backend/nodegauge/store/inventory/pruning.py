@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from sqlalchemy import Connection, delete, func, insert, select
 
-from nodegauge.store import names
+from nodegauge.store.inventory import names
 from nodegauge.store.database import among
 from nodegauge.store.tables.findings import exclusions
 from nodegauge.store.tables.measurements import measurements, nodes, prunings, runs, series

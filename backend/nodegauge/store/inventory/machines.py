@@ -5,7 +5,7 @@ from sqlalchemy import Connection, delete, func, insert, select, true, update
 from nodegauge.model.catalogue import Machine
 from nodegauge.model.errors import Refused, quoted
 from nodegauge.model.tags import checked_text
-from nodegauge.store import names
+from nodegauge.store.inventory import names
 from nodegauge.store.tables.measurements import former_names, machines, measurements, nodes, series
 from nodegauge.store.tables.tokens import tokens
 from nodegauge.store.tables.uploads import uploads

@@ -1,4 +1,4 @@
-"""Recording and forgetting batch jobs. `store.job_search` reads them."""
+"""Recording and forgetting batch jobs. `store.workload.job_search` reads them."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -10,7 +10,8 @@ from sqlalchemy.dialects.postgresql import JSONB
 from nodegauge.model import hostlist
 from nodegauge.model.batch_job import JOBS_SCHEMA, LONGEST_SILENCE, believed_until, each_once
 from nodegauge.model.times import EARLIEST, LATEST
-from nodegauge.store import events, job_settings
+from nodegauge.store.judging import events
+from nodegauge.store.workload import job_settings
 from nodegauge.store.database import among, driver
 from nodegauge.store.tables.batch_jobs import IS_LONG, batch_jobs, job_changes
 from nodegauge.store.tables.batch_jobs import job_settings as settings_table

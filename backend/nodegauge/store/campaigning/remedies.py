@@ -6,7 +6,7 @@ from datetime import datetime
 from sqlalchemy import Connection, insert, select, update
 
 from nodegauge.model.campaign import Remedy, RemedyKind, RemedyState
-from nodegauge.store import names
+from nodegauge.store.inventory import names
 from nodegauge.store.tables.campaigns import campaigns, remedies
 from nodegauge.store.tables.measurements import each_measurement, nodes, runs, series
 

@@ -30,7 +30,7 @@ from nodegauge.model import hostlist, limits
 from nodegauge.model.catalogue import Run, RunResult
 from nodegauge.model.measurement import Measurement
 from nodegauge.model.selection import Selection
-from nodegauge.store import cores
+from nodegauge.store.results import cores
 from nodegauge.store.database import among
 from nodegauge.store.tables.measurements import (
     RUNS_PER_UPLOAD,

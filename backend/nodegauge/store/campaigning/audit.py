@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Select, Text, cast, func, insert, select
 from nodegauge.model import hostlist
 from nodegauge.model.campaign import Campaign
 from nodegauge.model.repair import AuditEntry
-from nodegauge.store.findings import StoredFinding
+from nodegauge.store.judging.findings import StoredFinding
 from nodegauge.store.tables.campaigns import audit
 from nodegauge.store.tables.measurements import machines
 

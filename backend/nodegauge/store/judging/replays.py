@@ -8,7 +8,8 @@ from sqlalchemy import Connection, extract, func, or_, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from nodegauge.model.verdict import Policy, Replay, StoredReplay
-from nodegauge.store import campaigns, verdicts
+from nodegauge.store.campaigning import campaigns
+from nodegauge.store.judging import verdicts
 from nodegauge.store.tables.findings import assessments, replays
 from nodegauge.store.tables.measurements import machines
 

@@ -10,7 +10,7 @@ from sqlalchemy.dialects.postgresql import array, insert
 from nodegauge.model.errors import Refused, quoted
 from nodegauge.model.finding import Event, Exclusion
 from nodegauge.model.times import LATEST, time_text
-from nodegauge.store import names
+from nodegauge.store.inventory import names
 from nodegauge.store.tables.findings import events, exclusions
 from nodegauge.store.tables.measurements import (
     CHANGE_READERS,

@@ -9,7 +9,7 @@ import polars as pl
 from sqlalchemy import Connection
 
 from nodegauge.store.database import driver
-from nodegauge.store.samples import INCLUDED
+from nodegauge.store.results.samples import INCLUDED
 
 # A node's results older than this say little about it.
 _LOOK_BACK = timedelta(days=60)

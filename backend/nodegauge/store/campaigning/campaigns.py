@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Select, any_, case, delete, exists, func, sel
 from sqlalchemy.dialects.postgresql import insert
 
 from nodegauge.model.campaign import ANY_SITE_SUITE, SITE_SUITE, Campaign, Progress
-from nodegauge.store import agents
+from nodegauge.store.campaigning import agents
 from nodegauge.store.tables.campaigns import campaign_progress, campaigns
 from nodegauge.store.tables.measurements import changes, machines, series
 from nodegauge.store.tables.uploads import uploads

@@ -12,7 +12,7 @@ from sqlalchemy.dialects.postgresql import insert
 
 from nodegauge.model.measurement import Hints
 from nodegauge.store.database import among, driver
-from nodegauge.store.intake import stored_hints
+from nodegauge.store.incoming.intake import stored_hints
 from nodegauge.store.tables.measurements import machines, nodes, runs
 from nodegauge.store.tables.uploads import upload_parts, upload_tries, uploads
 

@@ -13,7 +13,11 @@ from nodegauge.model.measurement import Measurement
 from nodegauge.model.selection import Selection
 from nodegauge.model.terms import StoredTerms, Terms
 from nodegauge.model.verdict import Verdict
-from nodegauge.store import catalogue, events, measurements, names, verdicts
+from nodegauge.store.inventory import catalogue
+from nodegauge.store.judging import events
+from nodegauge.store.results import measurements
+from nodegauge.store.inventory import names
+from nodegauge.store.judging import verdicts
 from nodegauge.store.tables.campaigns import terms
 from nodegauge.store.tables.measurements import machines
 

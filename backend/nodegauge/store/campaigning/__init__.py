@@ -1,0 +1,1 @@
+"""Campaigns, their jobs, remedies and alerts, and the terms that they test."""

@@ -1,0 +1,1 @@
+"""Machines, nodes and series: what there is, and what is known of each."""

@@ -1,0 +1,1 @@
+"""What a judgment reads, and the findings and verdicts that it leaves."""

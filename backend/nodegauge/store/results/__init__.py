@@ -1,0 +1,1 @@
+"""Reading measurements: listings, samples for pages, and their summaries."""

@@ -1,0 +1,1 @@
+"""The jobs of each machine's batch system."""
