@@ -9,10 +9,9 @@ import psutil
 from nodegauge.cli.database import transaction
 from nodegauge.cli.host import postgres
 from nodegauge.cli.host.folder import DataFolder
-from nodegauge.cli.host.part import Part
+from nodegauge.cli.host.part import ServicePart
 from nodegauge.client import Client
-from nodegauge.store import schema
-from nodegauge.store import tokens
+from nodegauge.store import schema, tokens
 from tests.processes import NODEGAUGE, answers, clean_environment, eventually, free_port
 from tests.programs import need
 
@@ -42,7 +41,9 @@ class Apart:
 
     def add(self, name, *command):
         options = {"env": self.environment}
-        self.parts[name] = Part(name, list(map(str, command)), self.folder.log(name), options)
+        self.parts[name] = ServicePart(
+            name, list(map(str, command)), self.folder.log(name), options
+        )
 
     def __enter__(self):
         postgres.start(self.parts["postgres"], self.sockets)

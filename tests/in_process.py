@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from fastapi.testclient import TestClient
 
 from nodegauge.api.app import create_app
-from nodegauge.api.service import Config, Service
+from nodegauge.api.service import ApiConfig, Service
 from nodegauge.cli import zipapp
 from nodegauge.store import tokens
 from nodegauge_worker import task as worker
@@ -62,5 +62,5 @@ class Api(TestClient):
 
 @contextmanager
 def in_process_api(database_url, worker_config=None, **config):
-    with Api(Config(database_url, **config), worker_config or worker.Config()) as api:
+    with Api(ApiConfig(database_url, **config), worker_config or worker.WorkerConfig()) as api:
         yield api

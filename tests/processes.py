@@ -13,8 +13,7 @@ from nodegauge.cli.database import current_database, transaction
 from nodegauge.cli.host import postgres
 from nodegauge.cli.host.folder import DataFolder
 from nodegauge.client import Client
-from nodegauge.store import health
-from nodegauge.store import tokens
+from nodegauge.store import health, tokens
 
 NODEGAUGE = str(Path(sys.executable).parent / "nodegauge")
 

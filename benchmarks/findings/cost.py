@@ -11,16 +11,16 @@ from sqlalchemy import text
 from benchmarks.findings.scoring import table_of
 from nodegauge.analysis.analyze import analyze
 from nodegauge.simulator.fleet import Fleet
-from nodegauge.simulator.machine import Machine, Noise
+from nodegauge.simulator.machine import Noise, SimulatedMachine
 from nodegauge.simulator.scenarios import END, KERNELS
-from nodegauge.store.inventory import names
 from nodegauge.store.database import open_engine
+from nodegauge.store.inventory import names
 from nodegauge_worker.judging import judge_machine
 from tests.processes import NODEGAUGE, Up
 
 
-def _machine(size: int, days: int, series: int) -> Machine:
-    machine = Machine(f"simulated-{days}", size, days, END, np.random.default_rng(0))
+def _machine(size: int, days: int, series: int) -> SimulatedMachine:
+    machine = SimulatedMachine(f"simulated-{days}", size, days, END, np.random.default_rng(0))
     fleet = Fleet(machine, 1, Noise())
     fleet.label("kernel", "5")
     fleet.slow(1, -0.1, days / 3)

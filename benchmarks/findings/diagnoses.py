@@ -9,11 +9,11 @@ from benchmarks.findings.scoring import table_of
 from nodegauge.analysis.analyze import analyze
 from nodegauge.model.diagnosis import DIAGNOSES
 from nodegauge.simulator.causes import Causes
-from nodegauge.simulator.fleet import Fleet, Kernel
-from nodegauge.simulator.machine import Machine, Noise
+from nodegauge.simulator.fleet import Fleet, SimulatedSeries
+from nodegauge.simulator.machine import Noise, SimulatedMachine
 from nodegauge.simulator.scenarios import END, KERNELS
 
-NETWORK = Kernel("loopback", "network_bandwidth", "B/s", 2.4e10, "compute")
+NETWORK = SimulatedSeries("loopback", "network_bandwidth", "B/s", 2.4e10, "compute")
 PLANTED = [*DIAGNOSES, None, None, None]
 
 
@@ -24,7 +24,7 @@ def outcomes(seed: int) -> list[tuple[str | None, str | None]]:
     """
     rng = np.random.default_rng(seed)
     size, days = int(rng.choice([48, 100, 300])), int(rng.integers(20, 50))
-    machine = Machine("simulated", size, days, END, rng)
+    machine = SimulatedMachine("simulated", size, days, END, rng)
     fleet = Fleet(machine, float(rng.choice([0.5, 1, 2])), Noise(), uneven=bool(seed % 3 == 0))
     fleet.label("bios", "2.1")
     fleet.label("bios", "2.2", fleet.rows(rng.choice(size, size // 8)))

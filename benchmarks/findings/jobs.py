@@ -11,10 +11,10 @@ from nodegauge import formats
 from nodegauge.analysis.analyze import analyze
 from nodegauge.model.finding import Finding
 from nodegauge.model.measurement import Hints
-from nodegauge.simulator.machine import Machine, Noise
+from nodegauge.simulator.machine import Noise, SimulatedMachine
 from nodegauge.simulator.network import Probe
 from nodegauge.simulator.scenarios import END
-from nodegauge.simulator.workload import HOUR, Workload
+from nodegauge.simulator.workload import HOUR, SimulatedWorkload
 
 JOBS, APPLICATIONS = 1500, 40
 
@@ -28,13 +28,13 @@ class Outcome:
     among: int = 1
 
 
-def workload(seed: int) -> Workload:
+def workload(seed: int) -> SimulatedWorkload:
     rng = np.random.default_rng(seed)
     size, days = int(rng.choice([256, 512, 1024])), int(rng.integers(30, 61))
-    return Workload(Machine("simulated", size, days, END, rng))
+    return SimulatedWorkload(SimulatedMachine("simulated", size, days, END, rng))
 
 
-def findings_of(load: Workload) -> list[Finding]:
+def findings_of(load: SimulatedWorkload) -> list[Finding]:
     jobs = formats.parse(load.sacct(), Hints()).jobs
     return analyze(table_of(load.machine), jobs=jobs)[0].findings
 

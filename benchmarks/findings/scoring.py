@@ -8,7 +8,7 @@ import polars as pl
 from nodegauge import formats
 from nodegauge.model.finding import Finding
 from nodegauge.model.measurement import Hints
-from nodegauge.simulator.machine import Machine, Planted
+from nodegauge.simulator.machine import Planted, SimulatedMachine
 
 # A date is right if it is within so many of the machine's usual gaps between results.
 DATE_GAPS = 3
@@ -23,7 +23,7 @@ class Score:
     false: list[Finding] = field(default_factory=list)
 
 
-def table_of(machine: Machine) -> pl.DataFrame:
+def table_of(machine: SimulatedMachine) -> pl.DataFrame:
     return formats.parse(machine.csv(), Hints()).table
 
 

@@ -11,7 +11,7 @@ from benchmarks.findings.peers import DETECTORS, RULES, daily, flagged
 from benchmarks.findings.scoring import DATE_GAPS, score, table_of, usual_gap
 from nodegauge.analysis.analyze import analyze
 from nodegauge.simulator.fleet import Fleet
-from nodegauge.simulator.machine import Machine, Noise
+from nodegauge.simulator.machine import Noise, SimulatedMachine
 from nodegauge.simulator.network import Probe
 from nodegauge.simulator.scenarios import END, KERNELS, SCENARIOS, simulate
 
@@ -84,7 +84,7 @@ def delays(seeds: Iterable[int], most: int = 10) -> None:
     waits: dict[tuple[str, str], list[float]] = defaultdict(list)
 
     def replay(
-        case: str, table: pl.DataFrame, machine: Machine, tests: dict[str, Callable]
+        case: str, table: pl.DataFrame, machine: SimulatedMachine, tests: dict[str, Callable]
     ) -> None:
         onset = machine.days - most
         for method, reports in tests.items():
@@ -97,14 +97,14 @@ def delays(seeds: Iterable[int], most: int = 10) -> None:
 
     for seed in seeds:
         for drop in (0.03, 0.1):
-            machine = Machine("simulated", 64, 30 + most, END, np.random.default_rng(seed))
+            machine = SimulatedMachine("simulated", 64, 30 + most, END, np.random.default_rng(seed))
             fleet = Fleet(machine, 1, Noise())
             fleet.slow(0, -drop, 30)
             fleet.measure(KERNELS[:1])
             rules = {r: (lambda rows, r=r: "n0001" in flagged(r, rows)) for r in RULES}
             tests = {OURS: confirms("slow-node")} | rules
             replay(f"a node drops {drop:.0%}", table_of(machine), machine, tests)
-        machine = Machine("simulated", 1, 100 + most, END, np.random.default_rng(seed))
+        machine = SimulatedMachine("simulated", 1, 100 + most, END, np.random.default_rng(seed))
         probe = Probe(machine, 1, 0, Noise(run=0.01))
         probe.step(-0.04, 100)
         probe.measure("application", [("time", "s", 600, 0)], {})

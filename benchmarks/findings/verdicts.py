@@ -10,16 +10,16 @@ import polars as pl
 
 from benchmarks.findings.scoring import table_of
 from nodegauge.analysis.analyze import analyze, replay_table
-from nodegauge.simulator.machine import Machine
+from nodegauge.simulator.machine import SimulatedMachine
 from nodegauge.simulator.scenarios import END
-from nodegauge.simulator.service import Service, run_in_service
+from nodegauge.simulator.service import SharedService, run_in_service
 
 DAY = timedelta(days=1)
 CASES = {
-    "as described": Service(),
-    "3% disturbed": Service(disturbed=0.03),
-    "nodes differ by 2%": Service(node=0.02, run=0.008),
-    "never repaired": Service(repair=365),
+    "as described": SharedService(),
+    "3% disturbed": SharedService(disturbed=0.03),
+    "nodes differ by 2%": SharedService(node=0.02, run=0.008),
+    "never repaired": SharedService(repair=365),
 }
 
 
@@ -33,13 +33,13 @@ class Year:
     seconds: float = 0
 
 
-def in_service(size: int, days: int, seed: int, service: Service) -> Machine:
-    machine = Machine("simulated", size, days, END, np.random.default_rng(seed))
+def in_service(size: int, days: int, seed: int, service: SharedService) -> SimulatedMachine:
+    machine = SimulatedMachine("simulated", size, days, END, np.random.default_rng(seed))
     run_in_service(machine, service)
     return machine
 
 
-def score_year(machine: Machine, looks: int, total: Year) -> None:
+def score_year(machine: SimulatedMachine, looks: int, total: Year) -> None:
     """A drain is false unless it begins during a fault. Sound nodes are counted amid a sweep."""
     table, faults = table_of(machine), {one.nodes[0]: one for one in machine.planted}
 
@@ -66,11 +66,11 @@ def years(seeds: Sequence[int]) -> None:
     print(f"\n{'2,000 nodes':22}node-years  false drains  drained in a day  least good  replay")
     for name, service in CASES.items():
         total = Year()
-        for seed in seeds[:4] if service == Service() else seeds[:1]:
+        for seed in seeds[:4] if service == SharedService() else seeds[:1]:
             score_year(in_service(2000, 365, seed, service), 3, total)
         drains = f"{total.false:14}{total.in_time:11} of {total.faults:3}"
         rest = f"{total.least_good:12.1%}{total.seconds:6.0f} s"
         print(f"{name:22}{total.node_years:10,.0f}{drains}{rest}", flush=True)
     total = Year()
-    score_year(in_service(1000, 365, seeds[0], Service(faults=0.1, repair=365)), 0, total)
+    score_year(in_service(1000, 365, seeds[0], SharedService(faults=0.1, repair=365)), 0, total)
     print(f"1,000 nodes x 365 days, a tenth failing for good: replayed in {total.seconds:.0f} s")

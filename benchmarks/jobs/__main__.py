@@ -18,9 +18,9 @@ from nodegauge.cli.database import transaction
 from nodegauge.cli.host import postgres
 from nodegauge.cli.host.folder import DataFolder
 from nodegauge.model.times import time_text
-from nodegauge.store.inventory import names
 from nodegauge.store import schema
 from nodegauge.store.database import open_engine
+from nodegauge.store.inventory import names
 from nodegauge.store.tables.batch_jobs import batch_jobs
 
 NODES, DAYS, TRIES = 5000, 1000, 15

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from nodegauge_collect import suites
 from nodegauge_collect.measuring import measure
 from nodegauge_collect.result import Measurement
-from nodegauge_collect.settings import Settings
+from nodegauge_collect.settings import RunSettings
 from nodegauge_collect.terminal import quantity
 
 # A side runs once, and gives a value for each case that the run covers.
@@ -36,8 +36,8 @@ class Duel:
     or_within_spread: bool = False
 
 
-def kernel_rows(kernel: str, settings: Settings | None = None, **options) -> list[Measurement]:
-    result = measure(suites.choose(None, [kernel], options), settings or Settings())
+def kernel_rows(kernel: str, settings: RunSettings | None = None, **options) -> list[Measurement]:
+    result = measure(suites.choose(None, [kernel], options), settings or RunSettings())
     for run in result.runs:
         if run.status == "skipped":
             raise NoPeer(f"{kernel}: {run.reason}")

@@ -16,7 +16,7 @@ from nodegauge_collect.node.clock import Clock
 from nodegauge_collect.node.hardware import read_hardware
 from nodegauge_collect.node.state import Devices
 from nodegauge_collect.node.sysfs import Root
-from nodegauge_collect.settings import Settings
+from nodegauge_collect.settings import RunSettings
 from tests.collect import equipment
 
 CPUS, KERNEL_THREADS, DAEMONS, ADAPTERS, PCIE_DEVICES = 384, 4000, 100, 8, 300
@@ -87,7 +87,7 @@ def print_cost(rounds: int) -> None:
 
 def _duel(root: str, threads: int, kernel: str, metric: str, unit: str, **options: object) -> Duel:
     def ours() -> dict[str, float]:
-        rows = kernel_rows(kernel, Settings(root=root), threads=threads, seconds=0.3, **options)
+        rows = kernel_rows(kernel, RunSettings(root=root), threads=threads, seconds=0.3, **options)
         return {f"{kernel} {metric}, {threads} thr": best(rows, metric)}
 
     def unsampled() -> dict[str, float]:

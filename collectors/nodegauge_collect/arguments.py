@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Dict, List, Optional
 
 from nodegauge_collect import hostlist, suites
 from nodegauge_collect.errors import Refused
-from nodegauge_collect.settings import Settings
+from nodegauge_collect.settings import RunSettings
 from nodegauge_collect.textfile import read_text
 
 if TYPE_CHECKING:
@@ -142,9 +142,9 @@ def suite_from(args: argparse.Namespace) -> suites.Suite:
     return suite if args.threads is None else suites.with_threads(suite, args.threads.split(","))
 
 
-def settings_from(args: argparse.Namespace) -> Settings:
+def settings_from(args: argparse.Namespace) -> RunSettings:
     """The flags of `add_node`, and those of `add_measuring` where the command has them."""
-    return Settings(
+    return RunSettings(
         machine=_text(args.machine or "", "--machine") or None,
         node=_text(args.node or "", "--node") or None,
         tags=read_pairs(args.tag, "--tag", "memory_mode=cache"),

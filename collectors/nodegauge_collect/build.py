@@ -44,7 +44,7 @@ class BuildError(Exception):
     """The compiler is there, and did not produce the program."""
 
 
-class Program(NamedTuple):
+class Executable(NamedTuple):
     path: str
     compiler: str
     mpi: str
@@ -138,11 +138,11 @@ def _turn(path: str) -> Iterator[None]:
         yield
 
 
-def _built(folder: str) -> Optional[Program]:
+def _built(folder: str) -> Optional[Executable]:
     try:
         with open(os.path.join(folder, RECORD)) as file:
             record = json.load(file)
-        program = Program(os.path.join(folder, EXECUTABLE), record["compiler"], record["mpi"])
+        program = Executable(os.path.join(folder, EXECUTABLE), record["compiler"], record["mpi"])
     except (OSError, ValueError, KeyError):
         return None
     return program if os.path.isfile(program.path) else None
@@ -158,10 +158,10 @@ class Builds:
         self._sources = read_sources()
         recipe = _digest([_digest(*item) for item in self._sources.items()], FLAGS, VECTOR_PATHS)
         self.folder = os.path.join(os.path.abspath(folder), f"{recipe}-{os.uname().machine}")
-        self._programs: Dict[str, Program] = {}
+        self._programs: Dict[str, Executable] = {}
         self._errors: Dict[str, Exception] = {}
 
-    def program(self, name: str) -> Program:
+    def program(self, name: str) -> Executable:
         """Raises Missing or BuildError, and remembers that as it does a success."""
         if name not in self._programs and name not in self._errors:
             try:
@@ -172,7 +172,7 @@ class Builds:
             raise self._errors[name]
         return self._programs[name]
 
-    def _newest(self, name: str) -> Optional[Program]:
+    def _newest(self, name: str) -> Optional[Executable]:
         with contextlib.suppress(OSError):
             entries = [e for e in os.listdir(self.folder) if e.startswith(f"{name}-")]
             folders = [os.path.join(self.folder, entry) for entry in entries]
@@ -182,7 +182,7 @@ class Builds:
                     return program
         return None
 
-    def _find_or_build(self, name: str) -> Program:
+    def _find_or_build(self, name: str) -> Executable:
         try:
             chain = find_toolchain(name)
             key = _digest(chain.compiler, chain.flags, chain.libraries, chain.version)
@@ -196,7 +196,7 @@ class Builds:
                 raise BuildError(f"cannot build: {error}; choose another --build-dir") from None
             raise
 
-    def _build(self, name: str, chain: Toolchain, folder: str) -> Program:
+    def _build(self, name: str, chain: Toolchain, folder: str) -> Executable:
         os.makedirs(self.folder, exist_ok=True)
         with _turn(os.path.join(self.folder, f".{name}.lock")):
             if not _built(folder):

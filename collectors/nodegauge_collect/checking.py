@@ -12,7 +12,7 @@ from typing import Any, Callable, Dict, List, NamedTuple, Optional, Tuple
 
 from nodegauge_collect.errors import Refused
 from nodegauge_collect.measuring import Bench
-from nodegauge_collect.result import Result, whole_file
+from nodegauge_collect.result import SuiteResult, whole_file
 from nodegauge_collect.server import Away, Denied, Server
 from nodegauge_collect.spool import Spool
 from nodegauge_collect.suites import Suite
@@ -28,7 +28,7 @@ _Subject = Tuple[_Series, str]  # with the socket, device or core, if it is of o
 _PARTS = ("socket", "device", "core")
 
 
-class Verdict(NamedTuple):
+class CheckOutcome(NamedTuple):
     state: str  # pass, fail or unknown
     reason: str
 
@@ -76,7 +76,9 @@ def _cached_bands(path: str) -> Dict[_Series, Dict[str, Any]]:
     return {}
 
 
-def _compare(result: Result, bands: Dict[_Series, Dict[str, Any]]) -> Dict[_Subject, Optional[str]]:
+def _compare(
+    result: SuiteResult, bands: Dict[_Series, Dict[str, Any]]
+) -> Dict[_Subject, Optional[str]]:
     """For all that has a band and was measured undisturbed: what is wrong, if anything."""
     compared: Dict[_Subject, Optional[str]] = {}
     for run in result.runs:
@@ -97,7 +99,7 @@ def _compare(result: Result, bands: Dict[_Series, Dict[str, Any]]) -> Dict[_Subj
     return compared
 
 
-def _why_unknown(result: Result, has_bands: bool) -> str:
+def _why_unknown(result: SuiteResult, has_bands: bool) -> str:
     rows = [row for run in result.runs for row in run.measurements]
     if result.interrupted or not rows:
         reasons = [str(run.reason) for run in result.runs if run.status != "ok"]
@@ -108,18 +110,24 @@ def _why_unknown(result: Result, has_bands: bool) -> str:
     return "other work ran on the node" if busy else "no band fits what was measured"
 
 
-def _judge(bench: Bench, suite: Suite, bands: Dict[_Series, Any], kept: List[Result]) -> Verdict:
+def _judge(
+    bench: Bench, suite: Suite, bands: Dict[_Series, Any], kept: List[SuiteResult]
+) -> CheckOutcome:
     first = bench.measure(suite)
     kept.append(first)
     compared = _compare(first, bands)
     if not compared or first.interrupted:
-        return Verdict("unknown", _why_unknown(first, bool(bands)))
+        return CheckOutcome("unknown", _why_unknown(first, bool(bands)))
     bad = [key for key, fault in compared.items() if fault]
     if not bad:
         broken = [run for run in first.runs if run.status in ("failed", "timeout")]
         if broken:
-            return Verdict("unknown", f"{broken[0].name} {broken[0].status}: {broken[0].reason}")
-        return Verdict("pass", f"within the band in {len({key for key, _ in compared})} series")
+            return CheckOutcome(
+                "unknown", f"{broken[0].name} {broken[0].status}: {broken[0].reason}"
+            )
+        return CheckOutcome(
+            "pass", f"within the band in {len({key for key, _ in compared})} series"
+        )
     # About one run in a hundred is simply disturbed, so a node fails only on the same fault twice.
     doubted = {key[0] for key, _ in bad}
     again = suite._replace(entries=[entry for entry in suite.entries if entry.kernel in doubted])
@@ -127,21 +135,23 @@ def _judge(bench: Bench, suite: Suite, bands: Dict[_Series, Any], kept: List[Res
     repeated = _compare(kept[-1], bands)
     faults = [str(repeated[key]) for key in bad if repeated.get(key)]
     if faults:
-        return Verdict("fail", faults[0] + (f", and {len(faults) - 1} more" if faults[1:] else ""))
+        return CheckOutcome(
+            "fail", faults[0] + (f", and {len(faults) - 1} more" if faults[1:] else "")
+        )
     if all(key in repeated for key in bad):
-        return Verdict("pass", "a bad result did not repeat")
-    return Verdict("unknown", _why_unknown(kept[-1], True))
+        return CheckOutcome("pass", "a bad result did not repeat")
+    return CheckOutcome("unknown", _why_unknown(kept[-1], True))
 
 
 def check(
     bench: Bench, suite: Suite, server: Optional[Server], spool: Spool, cache: str
-) -> Verdict:
+) -> CheckOutcome:
     """Measure, judge by the band, and hand the results on. `cache` is the band's file."""
     who = {"machine": bench.identity.machine, "node": bench.identity.node}
     reached = server is not None and _briefly(
         lambda: save(cache, {"bands": server.request("GET", "/api/v1/bands", None, who)["items"]})
     )
-    kept: List[Result] = []
+    kept: List[SuiteResult] = []
     verdict = _judge(bench, suite, _cached_bands(cache), kept)
     try:
         fresh = [spool.add(result) for result in kept]

@@ -25,7 +25,7 @@ STEP_LIMITS = (
 )
 
 
-class Layout(NamedTuple):
+class RankLayout(NamedTuple):
     nodes: int
     ranks_per_node: int
     threads: int
@@ -108,7 +108,7 @@ class Launcher:
             self._answers[program] = ask([program, flag])
         return self._answers[program]
 
-    def launch(self, layout: Layout, mpicc: Optional[str], mpi: str) -> Launch:
+    def launch(self, layout: RankLayout, mpicc: Optional[str], mpi: str) -> Launch:
         """How to start this layout, for kernels that `mpicc` built against the library `mpi`."""
         # Epilogs and health checks run as root, which Open MPI refuses unless told twice.
         environment = dict(
@@ -136,7 +136,7 @@ class Launcher:
         argv = (self._given or [mpirun]) + self._mpirun_flags(mpirun, layout, [] if here else hosts)
         return Launch(argv, environment, local=here and not self._given)
 
-    def at_clock(self, layout: Layout, mpi: str, flag: str) -> Launch:
+    def at_clock(self, layout: RankLayout, mpi: str, flag: str) -> Launch:
         """A step on this node that Slurm runs at another clock."""
         if not self._in_slurm or (self._given and not self._is_srun) or self.fixed:
             raise Missing("setting the clock needs root, or a Slurm job for srun --cpu-freq")
@@ -145,7 +145,7 @@ class Launcher:
         argv = ["--cpu-bind=cores" if word == "--cpu-bind=none" else word for word in unbound]
         return Launch([*argv, flag], dict(self._environ), local=False, slurm_names=True)
 
-    def _srun(self, layout: Layout, hosts: List[str], mpi: str) -> List[str]:
+    def _srun(self, layout: RankLayout, hosts: List[str], mpi: str) -> List[str]:
         argv = list(self._given) or ["srun"]
         chosen = "SLURM_MPI_TYPE" in self._environ or any(w.startswith("--mpi") for w in argv)
         plugin = {"Open MPI": "pmix", "MPICH": "pmi2"}.get(mpi)
@@ -165,7 +165,7 @@ class Launcher:
             "--kill-on-bad-exit",
         ]
 
-    def _mpirun_flags(self, mpirun: str, layout: Layout, hosts: List[str]) -> List[str]:
+    def _mpirun_flags(self, mpirun: str, layout: RankLayout, hosts: List[str]) -> List[str]:
         """Ranks start unbound and pin themselves, the same way under every launcher."""
         flags = ["-n", str(layout.ranks)]
         if re.search("Open MPI|OpenRTE", self._ask(mpirun, "--version")):

@@ -8,10 +8,10 @@ import time
 from typing import Dict, Iterator, List, NamedTuple, Optional, Tuple
 
 from nodegauge_collect import clock_setting, hostlist
-from nodegauge_collect.build import BuildError, Builds, Program
+from nodegauge_collect.build import BuildError, Builds, Executable
 from nodegauge_collect.catalog import FABRIC_COUNTED, UNSAMPLED
 from nodegauge_collect.errors import Missing, Refused
-from nodegauge_collect.launch import Launch, Launcher, Layout
+from nodegauge_collect.launch import Launch, Launcher, RankLayout
 from nodegauge_collect.node import activity, limits
 from nodegauge_collect.node.fabric_counters import FabricCounters
 from nodegauge_collect.node.hardware import read_hardware
@@ -24,7 +24,7 @@ from nodegauge_collect.node.identity import (
     without_given,
 )
 from nodegauge_collect.node.memory import free_on
-from nodegauge_collect.node.parts import Part
+from nodegauge_collect.node.parts import NodePart
 from nodegauge_collect.node.sampling import Sampler
 from nodegauge_collect.node.slurmd import take_the_jobs_share
 from nodegauge_collect.node.state import Devices, read_state
@@ -32,9 +32,9 @@ from nodegauge_collect.node.sysfs import Root
 from nodegauge_collect.options import AUTO
 from nodegauge_collect.plan import Reach, Step, plan
 from nodegauge_collect.process import Stop, catching_stop, run_process
-from nodegauge_collect.result import KernelRun, Measurement, Result
-from nodegauge_collect.settings import Settings
-from nodegauge_collect.site_runs import Place, run_command
+from nodegauge_collect.result import KernelRun, Measurement, SuiteResult
+from nodegauge_collect.settings import RunSettings
+from nodegauge_collect.site_runs import Allocation, run_command
 from nodegauge_collect.suites import Suite
 from nodegauge_collect.switches import find_switches
 from nodegauge_collect.terminal import show_progress
@@ -63,7 +63,7 @@ def _listed(numbers: List[int]) -> str:
 class Bench:
     """This node and its job, ready to run kernels."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: RunSettings) -> None:
         self._settings = settings
         take_the_jobs_share(Root(settings.root), os.environ)
         self.hardware = read_hardware(Root(settings.root))
@@ -102,19 +102,19 @@ class Bench:
         self.identity = with_state(self.identity, found, self._settings.tags)
         return Sampler(self.hardware, devices)
 
-    def measure(self, suite: Suite) -> Result:
+    def measure(self, suite: Suite) -> SuiteResult:
         steps = self.plan(suite)
         builds = Builds(self._settings.build_dir)
         with catching_stop() as stop:
             shared = _Shared(builds, stop, self.survey(), activity.Watch(self.hardware.root))
-            result = Result(self.identity, suite.name)
+            result = SuiteResult(self.identity, suite.name)
             for number, step in enumerate(steps):
                 if stop.signal:
                     break
                 left = sum(later.seconds for later in steps[number:])
                 progress = f"[{number + 1}/{len(steps)}, {left:.0f} s left] {step.kernel.name}"
                 result.runs.append(self._run(step, shared, f"{progress} {step.label}"))
-            place = Place(self.identity, self.hardware, self._settings, self._here, self.hosts)
+            place = Allocation(self.identity, self.hardware, self._settings, self._here, self.hosts)
             for command in suite.commands if not stop.signal else ():
                 show_progress(command.name)
                 runs, wrapped = run_command(command, place, stop, shared.sampler, shared.watch)
@@ -173,7 +173,7 @@ class Bench:
         else:
             yield
 
-    def _part(self, step: Step) -> Optional[Part]:
+    def _part(self, step: Step) -> Optional[NodePart]:
         number = step.options.get("numa_part", (AUTO,))[0]
         return None if number == AUTO else self.hardware.parts[int(number)]
 
@@ -208,7 +208,7 @@ class Bench:
         return facts
 
     def _command(
-        self, step: Step, program: Program, folder: Optional[str]
+        self, step: Step, program: Executable, folder: Optional[str]
     ) -> Tuple[List[str], Launch]:
         arguments = self._facts(step)
         arguments.update(
@@ -218,7 +218,7 @@ class Bench:
         launch = Launch([], self._environ, local=True)
         if step.hertz and not clock_setting.may_write(self.hardware.root, self.hardware.cpufreq):
             flag = clock_setting.slurm_flag(self.hardware.cpufreq, step.hertz)
-            launch = self._launcher.at_clock(step.layout or Layout(1, 1, 1), program.mpi, flag)
+            launch = self._launcher.at_clock(step.layout or RankLayout(1, 1, 1), program.mpi, flag)
         elif step.layout:
             launch = self._launcher.launch(step.layout, program.compiler, program.mpi)
         if step.layout:
@@ -229,7 +229,7 @@ class Bench:
         return argv, launch
 
     def _start(
-        self, step: Step, program: Program, folder: Optional[str], shared: _Shared
+        self, step: Step, program: Executable, folder: Optional[str], shared: _Shared
     ) -> KernelRun:
         _, stop, sampler, watch = shared
         kernel, part, transcript = step.kernel, self._part(step), Transcript()
@@ -298,5 +298,5 @@ def _is_fault(step: Step, error: Exception) -> bool:
     return isinstance(error, OSError) or step.kernel.program == "node"
 
 
-def measure(suite: Suite, settings: Settings) -> Result:
+def measure(suite: Suite, settings: RunSettings) -> SuiteResult:
     return Bench(settings).measure(suite)

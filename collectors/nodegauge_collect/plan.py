@@ -5,7 +5,7 @@ from typing import Dict, Iterator, List, NamedTuple, Optional, Tuple
 
 from nodegauge_collect.catalog import KERNELS, KIB, MIB, Kernel, Values
 from nodegauge_collect.errors import Missing, Refused
-from nodegauge_collect.launch import Layout
+from nodegauge_collect.launch import RankLayout
 from nodegauge_collect.node.cpufreq import spread_evenly
 from nodegauge_collect.node.hardware import Hardware
 from nodegauge_collect.options import ALL, AUTO, SWEEP, Value, value_text
@@ -35,7 +35,7 @@ class Step(NamedTuple):
 
     kernel: Kernel
     options: Dict[str, Values]  # one value each, but for those that the kernel loops over
-    layout: Optional[Layout] = None
+    layout: Optional[RankLayout] = None
     missing: Optional[str] = None  # why it will be skipped
     narrows: bool = False
 
@@ -162,7 +162,7 @@ def _check_memory(point: Point, hardware: Hardware) -> None:
         point["working_set"] = memory.cache_size * 3
 
 
-def _check_clock(point: Point, hardware: Hardware, layout: Optional[Layout]) -> None:
+def _check_clock(point: Point, hardware: Hardware, layout: Optional[RankLayout]) -> None:
     hertz = point.get("cpu_frequency", AUTO)
     if hertz == AUTO:
         return
@@ -176,14 +176,14 @@ def _check_clock(point: Point, hardware: Hardware, layout: Optional[Layout]) -> 
         raise Missing("the clock is set on one node only; give nodes=1")
 
 
-def _layout(kernel: Kernel, point: Point, hardware: Hardware, reach: Reach) -> Layout:
+def _layout(kernel: Kernel, point: Point, hardware: Hardware, reach: Reach) -> RankLayout:
     if "placement" in point:
         if point["placement"] == AUTO and not reach.fixed:
             point["placement"] = "inter-node" if reach.nodes > 1 else "intra-node"
         apart = point["placement"] == "inter-node"
         most = hardware.cores if apart else max(1, hardware.cores // 2)
         pairs = _count(point, "pairs", most) if "pairs" in point else 1
-        layout = Layout(2, pairs, 1) if apart else Layout(1, 2 * pairs, 1)
+        layout = RankLayout(2, pairs, 1) if apart else RankLayout(1, 2 * pairs, 1)
     else:
         nodes = _count(point, "nodes", reach.nodes)
         threads = _count(point, "threads", hardware.cores) if "threads" in point else 1
@@ -191,7 +191,7 @@ def _layout(kernel: Kernel, point: Point, hardware: Hardware, reach: Reach) -> L
             ranks = _count(point, "ranks_per_node", max(1, hardware.cores // threads))
         else:
             ranks = 1 if nodes > 1 else 2
-        layout = Layout(nodes, ranks, threads)
+        layout = RankLayout(nodes, ranks, threads)
     if reach.fixed:
         return layout
     needed = max(layout.nodes, kernel.fewest_nodes)

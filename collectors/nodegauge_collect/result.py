@@ -10,7 +10,7 @@ from typing import IO, Any, Dict, Iterator, List, Mapping, NamedTuple, Optional
 
 from nodegauge_collect import __version__
 from nodegauge_collect.catalog import FABRIC_COUNTERS, KERNELS, QUANTITIES
-from nodegauge_collect.node.identity import Identity
+from nodegauge_collect.node.identity import NodeIdentity
 
 FORMAT = "nodegauge-result"
 VERSION = 1
@@ -76,7 +76,7 @@ def is_stream(path: str) -> bool:
 class Envelope:
     """What every result file says of where and when it was measured."""
 
-    def __init__(self, identity: Identity) -> None:
+    def __init__(self, identity: NodeIdentity) -> None:
         self.identity = identity
         digits = os.urandom(16).hex()  # the uuid module of old Pythons loads ctypes and forks
         self.id = f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-8{digits[17:20]}-{digits[20:]}"
@@ -118,10 +118,10 @@ def _written(row: Measurement) -> Dict[str, Any]:
     return {key: value for key, value in fields.items() if value is not None}
 
 
-class Result(Envelope):
+class SuiteResult(Envelope):
     """What a suite measured."""
 
-    def __init__(self, identity: Identity, suite: str) -> None:
+    def __init__(self, identity: NodeIdentity, suite: str) -> None:
         super().__init__(identity)
         self.suite = suite
         self.runs: List[KernelRun] = []

@@ -3,7 +3,7 @@
 from typing import Mapping, NamedTuple, Optional, Sequence
 
 
-class Settings(NamedTuple):
+class RunSettings(NamedTuple):
     machine: Optional[str] = None
     node: Optional[str] = None
     tags: Mapping[str, str] = {}  # and context keys

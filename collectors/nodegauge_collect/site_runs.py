@@ -13,30 +13,36 @@ from typing import Dict, Iterator, List, Mapping, NamedTuple, Optional, Sequence
 from nodegauge_collect import hostlist
 from nodegauge_collect.asking import ask
 from nodegauge_collect.errors import Missing, Refused
-from nodegauge_collect.launch import Launch, Launcher, Layout
+from nodegauge_collect.launch import Launch, Launcher, RankLayout
 from nodegauge_collect.node.activity import Watch
 from nodegauge_collect.node.hardware import Hardware
-from nodegauge_collect.node.identity import OF_THIS_NODE, Identity, without_given
+from nodegauge_collect.node.identity import OF_THIS_NODE, NodeIdentity, without_given
 from nodegauge_collect.node.sampling import Sampler
 from nodegauge_collect.options import ALL
 from nodegauge_collect.process import Ending, Stop, run_process
 from nodegauge_collect.result import KernelRun
 from nodegauge_collect.schedulers.interface import clean_environment
-from nodegauge_collect.settings import Settings
+from nodegauge_collect.settings import RunSettings
 from nodegauge_collect.suites.site_commands import SiteCommand
-from nodegauge_collect.wrapping import CHUNK_BYTES, Command, Recording, Wrapped, without_our_own
+from nodegauge_collect.wrapping import (
+    CHUNK_BYTES,
+    RecordedOutput,
+    Wrapped,
+    WrappedCommand,
+    without_our_own,
+)
 
 # A suite's outputs are held in memory together until it ends.
 HEAD_BYTES = 2**21
 LAST_WORDS = 300
 
 
-class Place(NamedTuple):
+class Allocation(NamedTuple):
     """Where the collector runs. `hosts` are the job's, ours first; none outside a job."""
 
-    identity: Identity
+    identity: NodeIdentity
     hardware: Hardware
-    settings: Settings
+    settings: RunSettings
     here: str
     hosts: Sequence[str]
 
@@ -80,16 +86,16 @@ class _Run:
     """One command on one team of nodes, in a folder of its own."""
 
     def __init__(
-        self, command: SiteCommand, team: Sequence[str], place: Place, stop: Stop, folder: str
+        self, command: SiteCommand, team: Sequence[str], place: Allocation, stop: Stop, folder: str
     ) -> None:
         self.command, self.team, self.place, self.stop = command, team, place, stop
         self.folder = folder
         self.said: List[str] = []
-        self.recording = Recording(io.BytesIO(), HEAD_BYTES)
+        self.recording = RecordedOutput(io.BytesIO(), HEAD_BYTES)
         threads = command.threads or 1
         ranks = command.ranks_per_node or 1
         ranks = max(1, place.hardware.cores // threads) if ranks == ALL else int(ranks)
-        self.layout = Layout(max(1, len(team)), ranks, threads)
+        self.layout = RankLayout(max(1, len(team)), ranks, threads)
 
     def _take(self, line: str) -> None:
         self.recording.add(line.encode("utf-8", "replace") + b"\n")
@@ -135,7 +141,7 @@ class _Run:
             pairs = (os.fsdecode(pair).partition("=") for pair in file.read().split(b"\0"))
         environ = {key: value for key, _, value in pairs if key}
         self.folder = environ["PWD"]
-        self.recording, self.said = Recording(io.BytesIO(), HEAD_BYTES), []
+        self.recording, self.said = RecordedOutput(io.BytesIO(), HEAD_BYTES), []
         return environ
 
     def launch(self, environ: Dict[str, str]) -> Launch:
@@ -182,7 +188,7 @@ class _Run:
             raise _Failed("failed", f"it did not write {self.command.output}")
         return ending
 
-    def identity(self) -> Identity:
+    def identity(self) -> NodeIdentity:
         command, layout, place = self.command, self.layout, self.place
         tags = {"nodes": layout.nodes, "gpus_per_node": command.gpus, "threads": command.threads}
         if command.ranks_per_node:
@@ -206,7 +212,7 @@ def _measured(run: _Run, sampler: Sampler, watch: Watch, wrapped: List[Wrapped])
     environ = run.set_up()
     launch, words, output = run.launch(environ), run.words(environ), run.output_file()
     identity = run.identity()
-    result = Wrapped(identity, Command(words, command.name, command.format), run.recording)
+    result = Wrapped(identity, WrappedCommand(words, command.name, command.format), run.recording)
     busy = is_among and not launch.local and watch.sees_other_work()
     if launch.local:
         watch.start()
@@ -230,7 +236,7 @@ def _measured(run: _Run, sampler: Sampler, watch: Watch, wrapped: List[Wrapped])
 
 
 def run_command(
-    command: SiteCommand, place: Place, stop: Stop, sampler: Sampler, watch: Watch
+    command: SiteCommand, place: Allocation, stop: Stop, sampler: Sampler, watch: Watch
 ) -> Tuple[List[KernelRun], List[Wrapped]]:
     """How each team fared, and what it printed."""
     runs: List[KernelRun] = []

@@ -16,7 +16,7 @@ from typing import IO, Any, Dict, Iterator, List, Mapping, NamedTuple, Optional,
 
 from nodegauge_collect import hostlist
 from nodegauge_collect.launch import job_hosts
-from nodegauge_collect.node.identity import INVENTORY_KEYS, Identity, without_given
+from nodegauge_collect.node.identity import INVENTORY_KEYS, NodeIdentity, without_given
 from nodegauge_collect.node.sampling import Sampler
 from nodegauge_collect.node.state import STATE_KEYS
 from nodegauge_collect.result import Envelope
@@ -31,7 +31,7 @@ PREFIXES = ("env", "numactl", "taskset", "nice", "time", "stdbuf")
 FORWARDED = (signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2)
 
 
-class Recording:
+class RecordedOutput:
     """Output on disk, so that its size does not count against the job's memory."""
 
     def __init__(self, head: IO[bytes], head_bytes: int = HEAD_BYTES) -> None:
@@ -63,7 +63,7 @@ class Recording:
         yield decode(b"", True)
 
 
-class Command(NamedTuple):
+class WrappedCommand(NamedTuple):
     argv: Sequence[str]
     benchmark: str
     format: Optional[str]
@@ -75,7 +75,9 @@ class Command(NamedTuple):
 class Wrapped(Envelope):
     """The result file of one command."""
 
-    def __init__(self, identity: Identity, command: Command, recording: Recording) -> None:
+    def __init__(
+        self, identity: NodeIdentity, command: WrappedCommand, recording: RecordedOutput
+    ) -> None:
         super().__init__(identity)
         self.command = command
         self.recording = recording
@@ -114,7 +116,9 @@ def _flag(words: Sequence[str], names: str) -> Optional[str]:
     return match[1] if match else None
 
 
-def with_layout(identity: Identity, argv: Sequence[str], environ: Mapping[str, str]) -> Identity:
+def with_layout(
+    identity: NodeIdentity, argv: Sequence[str], environ: Mapping[str, str]
+) -> NodeIdentity:
     """Add the ranks, threads and nodes that the command line and the job make certain."""
     tags: Dict[str, Optional[str]] = {"threads": environ.get("OMP_NUM_THREADS", "").split(",")[0]}
     if _is_launcher(argv[0]):
@@ -130,7 +134,7 @@ def with_layout(identity: Identity, argv: Sequence[str], environ: Mapping[str, s
     return identity._replace(tags={**known, **identity.tags})
 
 
-def without_our_own(identity: Identity, is_here: bool, keys: Mapping[str, str]) -> Identity:
+def without_our_own(identity: NodeIdentity, is_here: bool, keys: Mapping[str, str]) -> NodeIdentity:
     """Drop what was found of us and need not hold for the command, unless the user gave it.
 
     Its cpuset may be another than ours, and one node's state is not that of a job of many.
@@ -163,7 +167,7 @@ def _pass_on(data: bytes, stream: IO[bytes]) -> None:
             data = data[os.write(stream.fileno(), data) :]
 
 
-def _relay(child: "subprocess.Popen[bytes]", recording: Recording) -> None:
+def _relay(child: "subprocess.Popen[bytes]", recording: RecordedOutput) -> None:
     """Pass both streams on at once, and record them by whole lines so that they do not mingle."""
     pipes: List[Any] = [child.stdout, child.stderr]
     ours = {pipes[0]: sys.stdout.buffer, pipes[1]: sys.stderr.buffer}
@@ -188,10 +192,12 @@ def _relay(child: "subprocess.Popen[bytes]", recording: Recording) -> None:
 
 
 @contextlib.contextmanager
-def run_wrapped(identity: Identity, command: Command, sampler: Sampler) -> Iterator[Wrapped]:
+def run_wrapped(
+    identity: NodeIdentity, command: WrappedCommand, sampler: Sampler
+) -> Iterator[Wrapped]:
     """Run the command. The result can be written for as long as the block lasts."""
     with tempfile.TemporaryFile() as head:
-        result = Wrapped(identity, command, Recording(head))
+        result = Wrapped(identity, command, RecordedOutput(head))
         with sampler.sampling(gpus=True) as readings:
             start = time.monotonic()
             # Launchers hand descriptors down to their ranks, so none is closed.

@@ -20,7 +20,7 @@ from nodegauge.model.errors import Refused
 from nodegauge.model.progress import WorkerProgress
 from nodegauge_dash import blocks, judging, shell
 from nodegauge_dash.failures import failure, is_bad_input, reason, refusal
-from nodegauge_dash.page import Block, Draw, Outcome, all_pages
+from nodegauge_dash.page import Block, Draw, Reply, all_pages
 from nodegauge_dash.visit import API, Visit
 
 
@@ -47,7 +47,7 @@ def notify(message: str, failed: bool = False) -> None:
     _tell_browser(changed=not failed)
 
 
-def _conclude(outcome: Outcome) -> None:
+def _conclude(outcome: Reply) -> None:
     set_props("dialog", {"opened": outcome.shown is not None, "title": outcome.message})
     set_props("dialog-content", {"children": outcome.shown})
     if outcome.shown is None:
@@ -119,7 +119,7 @@ def register(app: Dash, visit_to: Callable[[str], Visit]) -> None:
             if page is None or submitted["action"] not in page.actions:
                 raise Refused("this page has no such action; reload it")
             done = page.actions[submitted["action"]](visit, submitted["fields"])
-            _conclude(done if isinstance(done, Outcome) else Outcome(done))
+            _conclude(done if isinstance(done, Reply) else Reply(done))
         except Exception as error:
             notify(refusal(error), failed=True)
 

@@ -16,7 +16,7 @@ Definition = dict[str, Any]  # the fields of a campaign file
 
 
 @dataclass(frozen=True, slots=True)
-class Setting:
+class FormField:
     key: str  # as in the campaign file, with a dot after a section
     label: str
     hint: str = ""
@@ -26,38 +26,38 @@ class Setting:
 
 _SECTIONS = {
     "What and when": (
-        Setting("name", "Name", "weekly"),
-        Setting("machine", "Machine"),
-        Setting("suite", "Suite"),
-        Setting("every", "Every", "empty for once", 110),
-        Setting("cron", "Or at (cron)", "0 2 * * SAT", 120),
-        Setting("max_jobs", "Most jobs", "", 80),
-        Setting("nodes", "Nodes", "all, or nid[001-064]"),
-        Setting("partition", "Partition", "any", 110),
+        FormField("name", "Name", "weekly"),
+        FormField("machine", "Machine"),
+        FormField("suite", "Suite"),
+        FormField("every", "Every", "empty for once", 110),
+        FormField("cron", "Or at (cron)", "0 2 * * SAT", 120),
+        FormField("max_jobs", "Most jobs", "", 80),
+        FormField("nodes", "Nodes", "all, or nid[001-064]"),
+        FormField("partition", "Partition", "any", 110),
     ),
     "Alerts": (
-        Setting("notify.email", "Mail to", "ops@example.org, …", 260, "words"),
-        Setting("notify.webhook", "Webhook", "https://chat.example.org/hooks/KEY", 280),
-        Setting("notify.silent_after", "Agent silent for", "1h", 110),
-        Setting("notify.stalled_after", "No result for", "1d", 110),
-        Setting("notify.digest", "Send a weekly digest", kind="check"),
+        FormField("notify.email", "Mail to", "ops@example.org, …", 260, "words"),
+        FormField("notify.webhook", "Webhook", "https://chat.example.org/hooks/KEY", 280),
+        FormField("notify.silent_after", "Agent silent for", "1h", 110),
+        FormField("notify.stalled_after", "No result for", "1d", 110),
+        FormField("notify.digest", "Send a weekly digest", kind="check"),
     ),
     "Remedies": (
-        Setting("remedies.drain", "Drain slow nodes", kind="check"),
-        Setting("remedies.reboot", "Reboot for page conflicts", kind="check"),
-        Setting("remedies.dry_run", "Only log what it would do", kind="check"),
-        Setting("remedies.max_share", "Most nodes out (%)", "2", 130, "percent"),
-        Setting("remedies.retest_every", "Retest drained every", "1h", 130),
+        FormField("remedies.drain", "Drain slow nodes", kind="check"),
+        FormField("remedies.reboot", "Reboot for page conflicts", kind="check"),
+        FormField("remedies.dry_run", "Only log what it would do", kind="check"),
+        FormField("remedies.max_share", "Most nodes out (%)", "2", 130, "percent"),
+        FormField("remedies.retest_every", "Retest drained every", "1h", 130),
     ),
     "Limits and sweeps": (
-        Setting("time_zone", "Time zone", "UTC", 130),
-        Setting("quiet", "Quiet periods", "Mon-Fri 08:00-18:00; Sun", 220, "periods"),
-        Setting("nodes_per_job", "Nodes per job", "1", 100),
-        Setting("time_limit", "Time limit", "by suite", 100),
-        Setting("max_node_hours", "Most node-hours", "no limit", 120),
-        Setting("kernels", "Only the kernels", "stream, dgemm", 170, "words"),
-        Setting("sweep", "Sweep", "threads=1,4 memory_mode=flat,cache", 290, "sweep"),
-        Setting("reboot_for_modes", "Reboot into each memory mode", kind="check"),
+        FormField("time_zone", "Time zone", "UTC", 130),
+        FormField("quiet", "Quiet periods", "Mon-Fri 08:00-18:00; Sun", 220, "periods"),
+        FormField("nodes_per_job", "Nodes per job", "1", 100),
+        FormField("time_limit", "Time limit", "by suite", 100),
+        FormField("max_node_hours", "Most node-hours", "no limit", 120),
+        FormField("kernels", "Only the kernels", "stream, dgemm", 170, "words"),
+        FormField("sweep", "Sweep", "threads=1,4 memory_mode=flat,cache", 290, "sweep"),
+        FormField("reboot_for_modes", "Reboot into each memory mode", kind="check"),
     ),
 }
 _SETTINGS = [setting for section in _SECTIONS.values() for setting in section]
@@ -68,7 +68,7 @@ def _holder(definition: Definition, key: str) -> tuple[Definition, str]:
     return definition.setdefault(section, {}) if section else definition, name
 
 
-def _written(setting: Setting, value: Any) -> str:
+def _written(setting: FormField, value: Any) -> str:
     if value is None:
         return ""
     if setting.kind == "sweep":
@@ -80,7 +80,7 @@ def _written(setting: Setting, value: Any) -> str:
     return str(value)
 
 
-def _read(setting: Setting, text: str) -> object:
+def _read(setting: FormField, text: str) -> object:
     if setting.kind == "check":
         return bool(text)
     if not (text := text.strip()):
@@ -104,7 +104,7 @@ def _read(setting: Setting, text: str) -> object:
     return text
 
 
-def _control(visit: Visit, setting: Setting, definition: Definition, is_new: bool) -> list[Block]:
+def _control(visit: Visit, setting: FormField, definition: Definition, is_new: bool) -> list[Block]:
     holder, name = _holder(definition, setting.key)
     value = holder.get(name)
     if setting.kind == "check":

@@ -10,7 +10,7 @@ from dash import dcc, html
 from nodegauge.model.errors import Refused
 from nodegauge_dash.blocks import attributes, link
 from nodegauge_dash.fields import Field
-from nodegauge_dash.page import Block, Outcome
+from nodegauge_dash.page import Block, Reply
 from nodegauge_dash.visit import Visit
 
 Option = tuple[str, str]  # what it says, and the address or value that it stands for
@@ -147,10 +147,10 @@ def action(name: str, /, *children: Block, **fixed: str | int) -> Block:
     return _form(name + fields, children, data_action=name, data_fields=fields)
 
 
-def confirmation(name: str, question: str, warning: str, /, **fixed: str | int) -> Outcome:
+def confirmation(name: str, question: str, warning: str, /, **fixed: str | int) -> Reply:
     """For an action to return: asks first, and then calls it again with the field `sure`."""
     form = action(name, submit(f"Yes, {name}", primary=True), sure="yes", **fixed)
-    return Outcome(question, [html.P(warning), form], changed=False)
+    return Reply(question, [html.P(warning), form], changed=False)
 
 
 def number(fields: Mapping[str, str]) -> int:

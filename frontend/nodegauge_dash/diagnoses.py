@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dash import html
 
 from nodegauge.model.catalogue import Run
-from nodegauge.model.diagnosis import DIAGNOSES, Diagnosis, Difference, SensorReading
+from nodegauge.model.diagnosis import DIAGNOSES, Diagnosis, OddKey, SensorReading
 from nodegauge.model.finding import MarkedFinding
 from nodegauge.model.state import ERROR_COUNTERS, LASTING_KEYS
 from nodegauge.model.units import for_people
@@ -45,13 +45,13 @@ def _sensor_row(one: SensorReading) -> list[str]:
     return [f"{one.benchmark} {one.metric}".strip(), *figures]
 
 
-def _key_row(one: Difference) -> list[str]:
+def _key_row(one: OddKey) -> list[str]:
     values = one.value or "none", one.usual or "–", one.past or "–"
     return [one.key, *(words.shortened(text, _LONGEST_VALUE) for text in values)]
 
 
 def against_class(
-    who: str, findings: Sequence[MarkedFinding], now: Sequence[Difference] = (), width: int = 12
+    who: str, findings: Sequence[MarkedFinding], now: Sequence[OddKey] = (), width: int = 12
 ) -> Block:
     """What `findings` saw, and the differences that hold `now`. Nothing if there is neither."""
     keys = {one.key: one for finding in findings[::-1] for one in finding.differences}
@@ -65,7 +65,7 @@ def against_class(
     return blocks.card("Against its class", table, about=about, width=width)
 
 
-def state(visit: Visit, machine: str, node: str, unlike: Sequence[Difference] = ()) -> Block:
+def state(visit: Visit, machine: str, node: str, unlike: Sequence[OddKey] = ()) -> Block:
     """Of each key the latest that a run of the node told."""
     runs = visit.items(Run, "/runs", machine=machine, node=node, limit=RUNS_FOR_STATE)
     runs = [run for run in runs if run.node == node and run.context.keys() & LASTING_KEYS]

@@ -18,7 +18,7 @@ Section = Literal["Health", "Behaviour", "Analysis", "Data", "Operations"]
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Reply:
     """With `shown`, the message is the title of a dialog. `address` is where to go next."""
 
     message: str
@@ -28,11 +28,11 @@ class Outcome:
 
 
 # Gets the fields of a submitted form, calls the API, and says what it did.
-Action = Callable[[Visit, Mapping[str, str]], str | Outcome]
+Action = Callable[[Visit, Mapping[str, str]], str | Reply]
 
 
 @dataclass(frozen=True)
-class Page:
+class DashboardPage:
     path: str
     title: str
     question: str
@@ -48,9 +48,9 @@ class Page:
 
 
 @cache
-def all_pages() -> dict[str, Page]:
+def all_pages() -> dict[str, DashboardPage]:
     """The pages by path, in the order of the menu."""
-    found: list[Page] = [
+    found: list[DashboardPage] = [
         importlib.import_module(f"{pages.__name__}.{module.name}").PAGE
         for module in pkgutil.iter_modules(pages.__path__)
     ]

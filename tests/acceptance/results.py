@@ -5,7 +5,7 @@ import io
 
 from nodegauge import formats
 from nodegauge.acceptance.judge import judge
-from nodegauge.acceptance.sources import TableSource
+from nodegauge.acceptance.sources import TrialTable
 from nodegauge.campaigns.file import read_terms
 from nodegauge.model.measurement import Hints
 
@@ -32,7 +32,7 @@ def as_csv(rows):
 
 
 def source(rows):
-    return TableSource(formats.parse(as_csv(rows), Hints()).table)
+    return TrialTable(formats.parse(as_csv(rows), Hints()).table)
 
 
 def terms(*clauses, head=""):

@@ -6,7 +6,7 @@ import polars as pl
 from benchmarks.findings.scoring import table_of
 from nodegauge.analysis.analyze import analyze
 from nodegauge.simulator.fleet import Fleet
-from nodegauge.simulator.machine import Machine, Noise
+from nodegauge.simulator.machine import Noise, SimulatedMachine
 from nodegauge.simulator.scenarios import END, KERNELS
 
 TRIAD, DGEMM, LATENCY = KERNELS
@@ -15,7 +15,7 @@ CALM = Noise(node=0.012, run=0.004, disturbed=0)
 
 
 def machine(size=40, days=30, seed=0):
-    return Machine("m", size, days, END, np.random.default_rng(seed), per_switch=8)
+    return SimulatedMachine("m", size, days, END, np.random.default_rng(seed), per_switch=8)
 
 
 def fleet(size=40, days=30, every=1, noise=CALM, seed=0, **options):

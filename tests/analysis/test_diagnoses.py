@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.findings.diagnoses import outcomes
-from nodegauge.model.diagnosis import DIAGNOSES, Difference
+from nodegauge.model.diagnosis import DIAGNOSES, OddKey
 from nodegauge.model.measurement import Measurement
 from nodegauge.simulator.causes import Causes
 from tests.analysis.fleets import DGEMM, TRIAD, fleet, found
@@ -111,7 +111,7 @@ def test_a_node_unlike_its_class_is_watched_though_no_result_shows_it(told, diag
     assert (kinds(analysis), given(analysis, "watch")) == (["odd-node"], [3])
     assert diagnosis_of(analysis) == diagnosis
     assert f"{key} {value} against {SOUND[key]}" in reason(analysis, 3)
-    assert analysis.verdicts[3].differences == [Difference(key, str(value), str(SOUND[key]))]
+    assert analysis.verdicts[3].differences == [OddKey(key, str(value), str(SOUND[key]))]
 
 
 def test_the_memory_that_firmware_keeps_is_no_difference():

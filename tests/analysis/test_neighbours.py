@@ -12,14 +12,14 @@ from nodegauge.analysis.neighbours.recurrence import find_patterns
 from nodegauge.model.finding import Cause
 from nodegauge.simulator.machine import Noise
 from nodegauge.simulator.network import Probe
-from nodegauge.simulator.workload import HOUR, Workload
+from nodegauge.simulator.workload import HOUR, SimulatedWorkload
 from tests.analysis.fleets import machine
 
 STORMS = (2.3, 7.9, 11.2, 16.6)
 
 
 def scene(days=20, benchmark="canary", tags=None):
-    load = Workload(machine(128, days))
+    load = SimulatedWorkload(machine(128, days))
     probe = Probe(load.machine, HOUR / 2, 8, Noise(run=0.02, disturbed=0))
 
     def spells():

@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks.findings.scoring import table_of
 from nodegauge.simulator.machine import Noise
-from nodegauge.simulator.network import Pairs, Probe
+from nodegauge.simulator.network import PairSweeps, Probe
 from tests.analysis.fleets import CALM, day_of, findings_of, machine, named, undated
 
 METRICS = [("bandwidth", "B/s", 1e10, 1), ("latency", "s", 2e-6, 1)]
@@ -16,7 +16,7 @@ def blamed(pairs, **options):
 
 
 def test_slow_cards_and_switches_are_named_together_and_no_partner_is_accused():
-    pairs = Pairs(machine(64), sweeps=1, peers=6, noise=CALM)
+    pairs = PairSweeps(machine(64), sweeps=1, peers=6, noise=CALM)
     pairs.slow_switch(1, -0.2)
     pairs.slow_switch(2, -0.3, uplink_only=True)
     for node in (10, 40, 41):
@@ -30,7 +30,7 @@ def test_slow_cards_and_switches_are_named_together_and_no_partner_is_accused():
 
 
 def test_one_slow_switch_of_four_is_named_without_dates():
-    pairs = Pairs(machine(32), sweeps=1, peers=12, noise=CALM)
+    pairs = PairSweeps(machine(32), sweeps=1, peers=12, noise=CALM)
     pairs.slow_switch(3, -0.25)
     pairs.measure()
     (finding,) = findings_of(undated(table_of(pairs.machine)))
@@ -38,7 +38,7 @@ def test_one_slow_switch_of_four_is_named_without_dates():
 
 
 def test_a_card_that_was_replaced_has_a_start_and_an_end():
-    pairs = Pairs(machine(32, days=12), sweeps=12, peers=2, noise=CALM)
+    pairs = PairSweeps(machine(32, days=12), sweeps=12, peers=2, noise=CALM)
     pairs.slow_nic(5, -0.3, since=4, until=8)
     (finding,) = blamed(pairs)
     days = [day_of(time, pairs) for time in (finding.since, finding.until)]
@@ -47,7 +47,7 @@ def test_a_card_that_was_replaced_has_a_start_and_an_end():
 
 @pytest.mark.parametrize("size", [11, 16, 40])
 def test_switches_that_nobody_named_accuse_no_node(size):
-    pairs = Pairs(machine(size), sweeps=1, peers=30, noise=CALM)
+    pairs = PairSweeps(machine(size), sweeps=1, peers=30, noise=CALM)
     assert blamed(pairs, name_switches=False) == []
 
 

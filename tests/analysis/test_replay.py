@@ -12,8 +12,8 @@ from nodegauge.analysis.analyze import analyze, replay_table
 from nodegauge.analysis.observations import windows
 from nodegauge.model.measurement import to_table
 from nodegauge.model.verdict import Policy
-from nodegauge.simulator.network import Pairs
-from nodegauge.simulator.service import Service
+from nodegauge.simulator.network import PairSweeps
+from nodegauge.simulator.service import SharedService
 from tests.analysis.fleets import CALM, machine
 from tests.analysis.situations import HOUR, START, daily, result
 
@@ -90,7 +90,7 @@ def test_a_repair_seen_in_one_series_ends_a_drain_that_another_never_tested_agai
 
 
 def test_a_slow_card_is_drained_and_neither_its_partners_nor_those_behind_a_slow_switch():
-    pairs = Pairs(machine(64, days=10), sweeps=10, peers=2, noise=CALM)
+    pairs = PairSweeps(machine(64, days=10), sweeps=10, peers=2, noise=CALM)
     pairs.slow_nic(5, -0.4, since=3)
     pairs.slow_switch(4, -0.3, since=2, uplink_only=True)
     pairs.slow_switch(6, -0.3, since=2)
@@ -101,6 +101,6 @@ def test_a_slow_card_is_drained_and_neither_its_partners_nor_those_behind_a_slow
 
 def test_half_a_year_in_service_drains_every_fault_in_a_day_and_no_sound_node():
     year = Year()
-    score_year(in_service(400, 180, 0, Service(faults=0.1)), 2, year)
+    score_year(in_service(400, 180, 0, SharedService(faults=0.1)), 2, year)
     assert (year.false, year.in_time, year.faults) == (0, 20, 20)
     assert year.least_good >= 0.95

@@ -6,8 +6,8 @@ import pytest
 
 from nodegauge.model.times import time_text
 from nodegauge.simulator.machine import Noise
-from nodegauge.simulator.network import Pairs, Probe
-from nodegauge.simulator.workload import HOUR, Workload
+from nodegauge.simulator.network import PairSweeps, Probe
+from nodegauge.simulator.workload import HOUR, SimulatedWorkload
 from tests.analysis.fleets import CALM, TRIAD, fleet, machine
 from tests.in_process import in_process_api
 
@@ -21,10 +21,10 @@ def scene():
     made.slow(3, -0.2, since=15)
     made.slow(33, -0.2, since=5, until=12)
     made.measure([TRIAD])
-    pairs = Pairs(made.machine, sweeps=2, peers=4, noise=CALM)
+    pairs = PairSweeps(made.machine, sweeps=2, peers=4, noise=CALM)
     pairs.slow_switch(2, -0.3)
     pairs.measure()
-    load, jobs = Workload(made.machine), {}
+    load, jobs = SimulatedWorkload(made.machine), {}
     for day in range(2, 9):
         load.add("milc", range(8, 12), day, day + 2 * HOUR)
     for name, nodes, day, hours in (

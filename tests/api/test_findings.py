@@ -3,7 +3,7 @@ from functools import cache
 import pytest
 
 from nodegauge.model.times import time_text
-from nodegauge.simulator.network import Pairs, Probe
+from nodegauge.simulator.network import PairSweeps, Probe
 from tests.analysis.fleets import CALM, TRIAD, fleet, machine
 from tests.tables import table, triad
 
@@ -15,7 +15,7 @@ def troubled():
     made.slow(4, -0.1, since=5, until=12)
     made.suspect(5, -0.3)
     made.measure([TRIAD])
-    pairs = Pairs(made.machine, sweeps=2, peers=4, noise=CALM)
+    pairs = PairSweeps(made.machine, sweeps=2, peers=4, noise=CALM)
     pairs.slow_switch(2, -0.3)
     pairs.measure()
     probe = Probe(made.machine, 0.1, 4, CALM)

@@ -6,8 +6,7 @@ import pytest
 from sqlalchemy import text
 
 from nodegauge.store.incoming import backlog
-from nodegauge.store.inventory import lone_tags
-from nodegauge.store.inventory import names
+from nodegauge.store.inventory import lone_tags, names
 from nodegauge_worker import judging
 from tests.analysis.fleets import TRIAD, fleet
 

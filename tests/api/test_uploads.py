@@ -8,7 +8,7 @@ from sqlalchemy import text
 
 from nodegauge.model import limits
 from nodegauge.store.incoming import intake
-from nodegauge_worker.task import Config
+from nodegauge_worker.task import WorkerConfig
 from tests.in_process import in_process_api
 from tests.tables import table, triad
 
@@ -192,7 +192,7 @@ def test_measurements_stay_when_a_later_parser_refuses_their_file(api):
 
 
 def test_retention_drops_old_files_but_no_measurement_and_no_rejected_file(database_url):
-    with in_process_api(database_url, Config(keep_uploads=timedelta(days=30))) as api:
+    with in_process_api(database_url, WorkerConfig(keep_uploads=timedelta(days=30))) as api:
         old, rejected = api.upload(table(triad(1))), api.upload(b"nonsense")
         with api.engine.begin() as connection:
             connection.execute(text("UPDATE uploads SET received_at = now() - interval '31 days'"))

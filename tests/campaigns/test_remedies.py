@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from nodegauge.campaigns.remedies import Machine, OpenFinding, begin, follow_up, reason_for
+from nodegauge.campaigns.remedies import MachineState, OpenFinding, begin, follow_up, reason_for
 from nodegauge.campaigns.spec import Remedies
 from nodegauge.model.campaign import Remedy, SchedulerNode
 from nodegauge.model.finding import Evidence, Finding
@@ -34,7 +34,9 @@ def machine(
     nodes["n0"] = SchedulerNode("n0", *n0)
     verdicts = {node: Verdict("m", node, verdict, None, "") for node in nodes}
     passed_at = {"n0": passed} if passed else {}
-    return Machine(nodes, findings, remedies, frozenset(permitted), passed_at, verdicts, Policy())
+    return MachineState(
+        nodes, findings, remedies, frozenset(permitted), passed_at, verdicts, Policy()
+    )
 
 
 def begun(state, settings=ALLOWED, campaign=1):

@@ -5,7 +5,7 @@ import shlex
 import pytest
 
 from nodegauge_collect.errors import Refused
-from nodegauge_collect.launch import Launcher, Layout, job_hosts
+from nodegauge_collect.launch import Launcher, RankLayout, job_hosts
 from nodegauge_collect.switches import read_topology
 from tests.collect import running
 from tests.collect.running import Measured, script
@@ -31,42 +31,42 @@ def started(layout, given=None, hosts=(), environ=JOB, mpicc="/opt/mpicc", mpi="
 
 
 def test_a_slurm_job_of_many_nodes_goes_through_srun_with_the_mpis_plugin():
-    line, _ = started(Layout(2, 4, 8))
+    line, _ = started(RankLayout(2, 4, 8))
     assert line.startswith(
         "srun --mpi=pmix --nodes=2 --ntasks=8 --ntasks-per-node=4 --nodelist=n[1-2] "
     )
-    assert "--mpi=pmi2" in started(Layout(2, 1, 1), mpi="MPICH")[0]
-    assert "--mpi" not in started(Layout(2, 1, 1), environ=JOB | {"SLURM_MPI_TYPE": "x"})[0]
+    assert "--mpi=pmi2" in started(RankLayout(2, 1, 1), mpi="MPICH")[0]
+    assert "--mpi" not in started(RankLayout(2, 1, 1), environ=JOB | {"SLURM_MPI_TYPE": "x"})[0]
 
 
 def test_a_host_outside_the_job_is_reached_past_the_scheduler():
-    line, environment = started(Layout(2, 1, 1), hosts=["n9", "n2"])
+    line, environment = started(RankLayout(2, 1, 1), hosts=["n9", "n2"])
     assert line.startswith("mpirun -n 2 --host n2:1,n9:1 ")
     assert "SLURM_JOB_ID" not in environment
 
 
 def test_ranks_on_this_node_start_without_the_scheduler():
-    line, environment = started(Layout(1, 2, 1))
+    line, environment = started(RankLayout(1, 2, 1))
     assert line == "mpirun -n 2 --host localhost:2 --bind-to none"
     assert "SLURM_JOB_ID" not in environment
 
 
 def test_each_mpi_gets_its_own_launcher_and_flags():
     where = {"hosts": ["a", "b"], "environ": {}}
-    assert "--host a:3,b:3" in started(Layout(2, 3, 1), **where)[0]
-    line, _ = started(Layout(2, 3, 1), mpicc="/opt/mpicc.mpich", **where)
+    assert "--host a:3,b:3" in started(RankLayout(2, 3, 1), **where)[0]
+    line, _ = started(RankLayout(2, 3, 1), mpicc="/opt/mpicc.mpich", **where)
     assert line == "mpirun.mpich -n 6 -hosts a,b -ppn 3"
 
 
 def test_a_given_launcher_is_filled_in_or_left_as_it_is():
     template = "aprun -n {ranks} -N {ranks_per_node} -d {threads} -L {hosts}"
-    assert started(Layout(2, 3, 4), template)[0] == "aprun -n 6 -N 3 -d 4 -L n2,n1"
+    assert started(RankLayout(2, 3, 4), template)[0] == "aprun -n 6 -N 3 -d 4 -L n2,n1"
     for whole in ("mpirun -np 4", "mpirun -H a,b", "srun -N2", "srun --ntasks=4", "aprun"):
-        assert started(Layout(2, 3, 4), whole)[0] == whole
-    assert started(Layout(2, 1, 1), "mpirun --mca a b")[0].startswith("mpirun --mca a b -n 2")
+        assert started(RankLayout(2, 3, 4), whole)[0] == whole
+    assert started(RankLayout(2, 1, 1), "mpirun --mca a b")[0].startswith("mpirun --mca a b -n 2")
     for wrong in ("no-such-launcher", "mpirun 'open"):
         with pytest.raises(Refused, match="launcher"):
-            started(Layout(1, 2, 1), wrong)
+            started(RankLayout(1, 2, 1), wrong)
 
 
 def test_an_epilog_or_one_task_of_many_minds_only_its_own_node(tmp_path):

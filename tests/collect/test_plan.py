@@ -4,7 +4,7 @@ import pytest
 
 from nodegauge_collect import suites
 from nodegauge_collect.errors import Refused
-from nodegauge_collect.launch import Layout
+from nodegauge_collect.launch import RankLayout
 from nodegauge_collect.node.hardware import read_hardware
 from nodegauge_collect.node.sysfs import Root
 from nodegauge_collect.plan import Reach, plan
@@ -43,13 +43,15 @@ def test_a_sweep_is_what_the_node_offers(hybrid):
 
 def test_halo_cg_tries_every_split_of_the_cores(hybrid):
     steps = steps_of(hybrid._replace(cores=12), "halo-cg", nodes=2, threads="sweep")
-    assert [step.layout for step in steps] == [Layout(2, 12 // n, n) for n in (1, 2, 3, 4, 6, 12)]
+    assert [step.layout for step in steps] == [
+        RankLayout(2, 12 // n, n) for n in (1, 2, 3, 4, 6, 12)
+    ]
 
 
 def test_pairs_lie_on_two_nodes_where_the_job_has_two(hybrid):
-    assert steps_of(hybrid, "multi-pair", nodes=9)[0].layout == Layout(2, 64, 1)
-    assert steps_of(hybrid, "multi-pair", nodes=1)[0].layout == Layout(1, 64, 1)
-    assert steps_of(hybrid, "canary", nodes=9)[0].layout == Layout(9, 1, 1)
+    assert steps_of(hybrid, "multi-pair", nodes=9)[0].layout == RankLayout(2, 64, 1)
+    assert steps_of(hybrid, "multi-pair", nodes=1)[0].layout == RankLayout(1, 64, 1)
+    assert steps_of(hybrid, "canary", nodes=9)[0].layout == RankLayout(9, 1, 1)
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,8 @@ import trustme
 
 from nodegauge_collect import server as server_module
 from nodegauge_collect.errors import Refused
-from nodegauge_collect.node.identity import Identity
-from nodegauge_collect.result import Result
+from nodegauge_collect.node.identity import NodeIdentity
+from nodegauge_collect.result import SuiteResult
 from nodegauge_collect.server import Away, Denied, Server
 from nodegauge_collect.spool import Spool
 from tests.collect import running
@@ -38,7 +38,7 @@ def pauses(monkeypatch):
 def spool(tmp_path):
     spool = Spool(tmp_path / "spool")
     for _ in range(3):
-        spool.add(Result(Identity("theta", "../n/1", {}, {}), "quick"))
+        spool.add(SuiteResult(NodeIdentity("theta", "../n/1", {}, {}), "quick"))
     return spool
 
 

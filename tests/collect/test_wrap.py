@@ -6,7 +6,7 @@ import pytest
 
 from nodegauge.formats import parse
 from nodegauge.model.measurement import Hints, from_table
-from nodegauge_collect.node.identity import Identity
+from nodegauge_collect.node.identity import NodeIdentity
 from nodegauge_collect.wrapping import HEAD_BYTES, TAIL_BYTES, program_name, with_layout
 from tests.collect import equipment, running
 from tests.collect.running import collect, script
@@ -78,7 +78,7 @@ def test_ranks_and_nodes_are_taken_only_where_certain(tmp_path, monkeypatch, lin
     script(tmp_path / "solver", "")
     monkeypatch.setenv("PATH", str(tmp_path))
     environ = JOB | {"OMP_NUM_THREADS": "4"}
-    identity = with_layout(Identity("m", "n1", {}, {}), line.split(), environ)
+    identity = with_layout(NodeIdentity("m", "n1", {}, {}), line.split(), environ)
     assert (identity.node, identity.tags) == (node, tags | {"threads": "4"})
     assert program_name(line.split()) == "solver"
 

@@ -11,8 +11,8 @@ from playwright.sync_api import expect
 
 from nodegauge.cli.database import transaction
 from nodegauge.model import hostlist
-from nodegauge.store.judging import examinations
 from nodegauge.store.inventory import names
+from nodegauge.store.judging import examinations
 from tests import racks
 from tests.dash import sites
 from tests.dash.callbacks import Viewer, texts, walk

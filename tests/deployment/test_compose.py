@@ -10,7 +10,7 @@ import pytest
 
 from nodegauge.cli.host import postgres
 from nodegauge.cli.host.folder import DataFolder
-from nodegauge.cli.host.part import Part
+from nodegauge.cli.host.part import ServicePart
 from nodegauge.client import Client
 from tests.processes import clean_environment, eventually, free_port
 from tests.programs import BIN, ROOT, need
@@ -85,7 +85,7 @@ def test_its_commands_make_a_working_service(services, postgres_programs, tmp_pa
 
     def start(name):
         options = {"env": environment(name), "cwd": tmp_path}
-        parts.append(Part(name, services[name]["command"], folder.log(name), options))
+        parts.append(ServicePart(name, services[name]["command"], folder.log(name), options))
         parts[-1].start()
 
     with folder.lock():

@@ -9,7 +9,7 @@ import httpx
 import pytest
 import trustme
 
-from nodegauge.cli.host.part import Part
+from nodegauge.cli.host.part import ServicePart
 from tests.processes import NODEGAUGE, Up, answers, clean_environment, eventually, free_port
 from tests.programs import ROOT, need
 from tests.tables import table, triad
@@ -52,7 +52,7 @@ def site(postgres_programs, tmp_path_factory):
             f"http {{ access_log {folder}/access.log; {paths}\n{server} }}"
         )
         flags = ["-e", "stderr", "-c", str(folder / "nginx.conf")]
-        nginx = Part("nginx", [need("nginx"), *flags], folder / "nginx.log")
+        nginx = ServicePart("nginx", [need("nginx"), *flags], folder / "nginx.log")
         nginx.start()
         eventually(lambda: answers(f"{public_url}/healthz"), 30)
         yield up, public_url, folder

@@ -363,7 +363,7 @@ def test_an_export_reads_back_the_same(tmp_path_factory, value, written, machine
     original = [
         Measurement(machine, None, when, "=a", "@b", value, "1/s", "lower", tags, context, 0.25, 3)
     ]
-    layout = export.Layout(sorted(tags), sorted(context))
+    layout = export.ExportColumns(sorted(tags), sorted(context))
     table = b"".join(export.csv_pieces(layout, [original]))
     assert rows(table) == original
     folder = tmp_path_factory.mktemp("export")

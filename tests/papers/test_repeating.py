@@ -13,7 +13,7 @@ from nodegauge.formats import parse
 from nodegauge.model.measurement import Hints
 from nodegauge.papers.outline import load, names
 from nodegauge.papers.repeating import repeat
-from nodegauge.papers.results import TableSource
+from nodegauge.papers.results import ResultTable
 from nodegauge.simulator.demo import demo_machines
 from nodegauge_dash.exhibits import exhibit_card
 from nodegauge_dash.report.repetition import write_repetition
@@ -39,7 +39,7 @@ def table(*rows):
 
 
 def repeated(paper, rows, against=None):
-    return repeat(paper, TableSource(parse(table(*rows), Hints()).table), "m", against)
+    return repeat(paper, ResultTable(parse(table(*rows), Hints()).table), "m", against)
 
 
 def exhibit(paper, number, rows, against=None):
@@ -255,7 +255,7 @@ def test_the_server_gives_what_the_files_give_to_those_who_may_read_the_machine(
 
 def test_the_simulated_many_core_machine_draws_all_of_theta_and_is_called_simulated():
     machine = demo_machines(datetime(2026, 3, 1, tzinfo=UTC))[1]
-    found = repeat("theta", TableSource(parse(machine.csv(), Hints()).table), machine.name)
+    found = repeat("theta", ResultTable(parse(machine.csv(), Hints()).table), machine.name)
     assert found.counts == {"drawn": 19, "partly": 0, "stand-in": 0, "missing": 0}
     assert "Results of simulated-manycore are simulated" in write_repetition(found)
 

@@ -6,7 +6,7 @@ import inspect
 import typer.main
 
 from nodegauge.api.app import create_app as create_api
-from nodegauge.api.service import Config, Service
+from nodegauge.api.service import ApiConfig, Service
 from nodegauge.cli.main import create_app as create_cli
 from nodegauge.cli.settings import Settings
 from nodegauge.client import Client
@@ -14,7 +14,7 @@ from nodegauge_collect import cli as collector
 
 
 def openapi():
-    return create_api(Service(Config("postgresql:///unused"), print, bytes)).openapi()
+    return create_api(Service(ApiConfig("postgresql:///unused"), print, bytes)).openapi()
 
 
 def _typer_commands(command, name):

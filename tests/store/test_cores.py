@@ -8,8 +8,7 @@ import polars as pl
 import pytest
 from sqlalchemy import text
 
-from nodegauge.store.results import cores
-from nodegauge.store.results import samples
+from nodegauge.store.results import cores, samples
 
 HEADER = "machine,node,time,benchmark,metric,value,unit,core"
 

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from sqlalchemy import text
 
-from nodegauge.store.results import samples
-from nodegauge.store.results import summaries
+from nodegauge.store.results import samples, summaries
 from tests.tables import table, triad
 
 

@@ -11,7 +11,7 @@ from benchmarks.findings.jobs import findings_of
 from nodegauge.model.hostlist import compress
 from nodegauge.simulator.machine import Noise
 from nodegauge.simulator.network import Probe
-from nodegauge.simulator.workload import HOUR, Workload
+from nodegauge.simulator.workload import HOUR, SimulatedWorkload
 from nodegauge.store.tables.campaigns import campaign_progress
 from tests.analysis.fleets import machine
 from tests.stand_in_agent import StandInAgent, start_campaign
@@ -21,7 +21,7 @@ from tests.worker.test_judge import as_analyzed, in_pieces
 
 def troubled():
     """An aggressor, a node that slows its jobs, and a slow switch that single results place."""
-    load = Workload(machine(128, 20))
+    load = SimulatedWorkload(machine(128, 20))
     for day in (2.3, 7.9, 11.2, 16.6):
         load.add("fft", range(32, 64), day, day + 4 * HOUR)
     load.fill(700, 12, hours=1.5)

@@ -10,11 +10,9 @@ from nodegauge.analysis.analyze import analyze
 from nodegauge.analysis.observations import windows
 from nodegauge.model.finding import Finding
 from nodegauge.model.measurement import Hints
-from nodegauge.simulator.network import Pairs, Probe
-from nodegauge.store.judging import evidence
-from nodegauge.store.judging import examinations
+from nodegauge.simulator.network import PairSweeps, Probe
 from nodegauge.store.inventory import names
-from nodegauge.store.judging import standings
+from nodegauge.store.judging import evidence, examinations, standings
 from nodegauge.store.tables.measurements import changes
 from nodegauge_worker import judging
 from tests.analysis.fleets import CALM, DGEMM, TRIAD, fleet
@@ -52,7 +50,7 @@ def test_the_server_reaches_the_findings_of_analyze_in_any_order(api, order):
     made.suspect(3, -0.3)
     made.change(-0.05, 55, cause=("kernel", "6"))
     made.measure([TRIAD, DGEMM])
-    pairs = Pairs(made.machine, sweeps=10, peers=2, noise=CALM)
+    pairs = PairSweeps(made.machine, sweeps=10, peers=2, noise=CALM)
     pairs.slow_nic(7, -0.4, since=50)
     pairs.measure()
     probe = Probe(made.machine, 0.25, 4, CALM)

@@ -2,8 +2,7 @@ import pytest
 from sqlalchemy import text
 
 from nodegauge import formats
-from nodegauge.store.incoming import backlog
-from nodegauge.store.incoming import ingest
+from nodegauge.store.incoming import backlog, ingest
 from nodegauge_worker.tasks import normalize
 from tests.tables import table, triad
 

@@ -13,7 +13,7 @@ from nodegauge.model.campaign import Notice
 from nodegauge.store.campaigning import alerts
 from nodegauge.store.inventory import names
 from nodegauge_worker.campaigning.sending import GATHER, send_due
-from nodegauge_worker.task import Config, Site
+from nodegauge_worker.task import Site, WorkerConfig
 from tests.receivers import mail_server, webhook_receiver
 
 NOW = datetime(2026, 3, 7, tzinfo=UTC)
@@ -28,7 +28,7 @@ def tell(engine, destination, *keys, machine="m"):
 
 
 def send(engine, smtp_url=None, after=timedelta(0)):
-    config = Config(
+    config = WorkerConfig(
         smtp_url=smtp_url, mail_from="gauge@example.org", public_url="https://g.example"
     )
     send_due(Site(engine, config, print), NOW + after)

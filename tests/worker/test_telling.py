@@ -2,7 +2,7 @@
 
 import json
 
-from nodegauge_worker.task import Config
+from nodegauge_worker.task import WorkerConfig
 from tests import racks
 from tests.in_process import in_process_api
 from tests.receivers import mail_server, webhook_receiver
@@ -13,7 +13,7 @@ def test_a_failing_webhook_is_a_trouble_that_is_mailed_and_that_a_test_alert_cle
     with (
         mail_server() as mail,
         webhook_receiver() as hook,
-        in_process_api(database_url, Config(smtp_url=mail.url)) as api,
+        in_process_api(database_url, WorkerConfig(smtp_url=mail.url)) as api,
     ):
         path = start_campaign(api, notify={"webhook": hook.url, "email": "ops@example.org"})
         hook.status = 500

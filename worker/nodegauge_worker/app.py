@@ -13,7 +13,7 @@ from sqlalchemy.exc import OperationalError
 
 from nodegauge.store.database import first_line, open_engine
 from nodegauge_worker import broker
-from nodegauge_worker.task import Config, Site, Task, all_tasks
+from nodegauge_worker.task import Site, Task, WorkerConfig, all_tasks
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +48,7 @@ def _keep_our_logging(**_: object) -> None:
     """Celery leaves logging alone when its set-up signal has a receiver."""
 
 
-def run_worker(database_url: str, broker_url: str, config: Config) -> int:
+def run_worker(database_url: str, broker_url: str, config: WorkerConfig) -> int:
     app = broker.connect(broker_url)
     tasks = all_tasks()
 

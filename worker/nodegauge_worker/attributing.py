@@ -18,11 +18,10 @@ from nodegauge.analysis.neighbours.attribution import (
     with_attributions,
 )
 from nodegauge.analysis.observations.results import Results
-from nodegauge.analysis.observations.series import Series
-from nodegauge.analysis.signals import Setting
+from nodegauge.analysis.observations.series import JudgedSeries
+from nodegauge.analysis.signals import Surroundings
 from nodegauge.store.judging import attributions
-from nodegauge.store.workload import batch_jobs
-from nodegauge.store.workload import job_search
+from nodegauge.store.workload import batch_jobs, job_search
 from nodegauge_worker.histories import Histories
 
 _FOUND = TypeAdapter(list[Attribution])
@@ -32,9 +31,9 @@ def attributed(
     db: Connection,
     machine_id: int,
     conclusion: Conclusion,
-    every: Mapping[int, Series],
+    every: Mapping[int, JudgedSeries],
     changed: Collection[int],
-    setting: Setting,
+    setting: Surroundings,
 ) -> Conclusion:
     jobs_changed, spells = batch_jobs.take_change(db, machine_id), spells_of(conclusion)
     ids, histories = {series.key: key for key, series in every.items()}, Histories(db)
@@ -45,12 +44,12 @@ def attributed(
     if is_current and (kept := attributions.resting_on(db, machine_id, grounds)):
         return with_attributions(conclusion, _FOUND.validate_json(kept))
 
-    def results(series: Series, since: float, count: int) -> Results:
+    def results(series: JudgedSeries, since: float, count: int) -> Results:
         return histories.reader(ids[series.key])(since, count)
 
     def jobs(since: float, until: float, count: int) -> pl.DataFrame:
         period = (datetime.fromtimestamp(time, UTC) for time in (since, until))
-        return job_search.table(db, machine_id, job_search.Wanted(None, *period), count)
+        return job_search.table(db, machine_id, job_search.JobFilter(None, *period), count)
 
     found = attribute(spells, Sources(results, jobs, setting.topology))
     attributions.save(db, machine_id, grounds, _FOUND.dump_json(found).decode())

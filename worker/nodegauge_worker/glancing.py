@@ -6,17 +6,15 @@ from datetime import UTC, datetime
 from sqlalchemy import Connection
 
 from nodegauge.analysis.glance import NewResult, glance
-from nodegauge.analysis.observations.series import Series
-from nodegauge.store.judging import arrivals
-from nodegauge.store.judging import examinations
-from nodegauge.store.judging import verdicts
+from nodegauge.analysis.observations.series import JudgedSeries
+from nodegauge.store.judging import arrivals, examinations, verdicts
 
 
 def glance_at(connection: Connection, machine_id: int, name: str) -> bool:
     """For a claimed machine. True if a node has another verdict."""
     rows = arrivals.new_results(connection, arrivals.take_unseen(connection, machine_id))
     touched = examinations.series_of(connection, machine_id, {row.series_id for row in rows})
-    every = {row.id: Series.of(row) for row in touched}
+    every = {row.id: JudgedSeries.of(row) for row in touched}
     by_node = defaultdict(list)
     for row in rows:
         series = every[row.series_id]

@@ -19,18 +19,15 @@ from nodegauge.analysis.observations.results import (
     read_runs,
 )
 from nodegauge.analysis.observations.sensors import REACH, Sensors, is_sensor
-from nodegauge.analysis.observations.series import Series
+from nodegauge.analysis.observations.series import JudgedSeries
 from nodegauge.analysis.observations.topology import Topology
 from nodegauge.analysis.observations.windows import Reader
-from nodegauge.analysis.signals import Setting
+from nodegauge.analysis.signals import Surroundings
 from nodegauge.model.catalogue import PART_KEYS
 from nodegauge.model.finding import Event
 from nodegauge.model.times import EARLIEST, LATEST
-from nodegauge.store.judging import events
-from nodegauge.store.judging import evidence
-from nodegauge.store.judging import examinations
 from nodegauge.store.inventory import places
-from nodegauge.store.judging import verdicts
+from nodegauge.store.judging import events, evidence, examinations, verdicts
 
 _MOST_CONTEXTS = 20_000
 _PIECE_ROWS = 150_000
@@ -38,8 +35,8 @@ _PIECE_ROWS = 150_000
 
 def read_machine(
     db: Connection, machine_id: int, name: str
-) -> tuple[dict[int, Series], list[Event], Setting]:
-    every = {row.id: Series.of(row) for row in examinations.series_of(db, machine_id)}
+) -> tuple[dict[int, JudgedSeries], list[Event], Surroundings]:
+    every = {row.id: JudgedSeries.of(row) for row in examinations.series_of(db, machine_id)}
     recorded = [stored.event for stored in events.list_events(db, name)]
     replaced: dict[str, list[float]] = {}
     for event in recorded:
@@ -50,7 +47,11 @@ def read_machine(
     topology = cache(
         lambda: Topology.told(places.named(db, machine_id), places.reported(db, machine_id))
     )
-    return every, recorded, Setting(policy, replaced, sensors, partial(_contexts, db), topology)
+    return (
+        every,
+        recorded,
+        Surroundings(policy, replaced, sensors, partial(_contexts, db), topology),
+    )
 
 
 def _near(
@@ -85,10 +86,12 @@ class Histories:
 
         return read
 
-    def undated(self, series_id: int, series: Series) -> Results:
+    def undated(self, series_id: int, series: JudgedSeries) -> Results:
         return reduce_cores(series, self._results(evidence.undated(self._connection, series_id)))
 
-    def reduce(self, series_id: int, series: Series, since: datetime, until: datetime) -> None:
+    def reduce(
+        self, series_id: int, series: JudgedSeries, since: datetime, until: datetime
+    ) -> None:
         """Keep a series of many cores reduced, so that a window reads few rows for each result."""
         db = self._connection
         if not evidence.is_reduced(db, series_id):

@@ -21,18 +21,14 @@ from nodegauge.analysis.history import (
     examine_undated,
 )
 from nodegauge.analysis.observations.sensors import is_sensor
-from nodegauge.analysis.observations.series import Series
+from nodegauge.analysis.observations.series import JudgedSeries
 from nodegauge.analysis.sampling import PEERS_REACH
-from nodegauge.analysis.signals import Call, Report, Setting, Signal
+from nodegauge.analysis.signals import Call, Detections, Signal, Surroundings
 from nodegauge.analysis.verdicts import Present, coverage, decide
 from nodegauge.analysis.wording import series_name
 from nodegauge.model.times import EARLIEST, LATEST
-from nodegauge.store.judging import evidence
-from nodegauge.store.judging import examinations
-from nodegauge.store.judging import findings
 from nodegauge.store.inventory import lone_tags
-from nodegauge.store.judging import standings
-from nodegauge.store.judging import verdicts
+from nodegauge.store.judging import evidence, examinations, findings, standings, verdicts
 from nodegauge.store.judging.examinations import Span
 from nodegauge_worker.attributing import attributed
 from nodegauge_worker.histories import Histories, read_machine
@@ -111,22 +107,27 @@ def judge_machine(connection: Connection, machine_id: int, name: str) -> bool:
 
 
 def _reports(
-    connection: Connection, machine_id: int, every: dict[int, Series]
-) -> list[tuple[Series, Report]]:
+    connection: Connection, machine_id: int, every: dict[int, JudgedSeries]
+) -> list[tuple[JudgedSeries, Detections]]:
     signals = examinations.signals_of(connection, machine_id)
     latest = examinations.latest_of(connection, machine_id)
     reports = []
     for key, series in every.items():
-        own = [Report(_SIGNALS.validate_json(text)) for text in signals.get(key, ())]
+        own = [Detections(_SIGNALS.validate_json(text)) for text in signals.get(key, ())]
         for text, frame in latest.get(key, ()):
             last = _LATEST.validate_json(text)
-            own.append(Report([], pl.read_ipc(frame), last.calls, last.probed))
+            own.append(Detections([], pl.read_ipc(frame), last.calls, last.probed))
         reports += [(series, combined(own))] if own else []
     return reports
 
 
 def _examine_or_note(
-    db: Connection, histories: Histories, key: int, series: Series, span: Span, setting: Setting
+    db: Connection,
+    histories: Histories,
+    key: int,
+    series: JudgedSeries,
+    span: Span,
+    setting: Surroundings,
 ) -> None:
     """A series that cannot be examined keeps what was known of it, and holds up no other."""
     span = examinations.with_failed_span(db, key, span)
@@ -141,7 +142,12 @@ def _examine_or_note(
 
 
 def _examine(
-    db: Connection, histories: Histories, key: int, series: Series, span: Span, setting: Setting
+    db: Connection,
+    histories: Histories,
+    key: int,
+    series: JudgedSeries,
+    span: Span,
+    setting: Surroundings,
 ) -> None:
     def save(one: Examination) -> None:
         report, start = one.report, one.carry.start.time

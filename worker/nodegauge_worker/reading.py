@@ -11,8 +11,8 @@ from nodegauge import formats
 from nodegauge.model.errors import Refused, quoted
 from nodegauge.model.measurement import TABLE_SCHEMA, UNNAMED_MACHINE
 from nodegauge.model.times import EARLIEST, time_text
-from nodegauge.store.incoming.backlog import Claim, Outcome
-from nodegauge_worker.recording import Recording
+from nodegauge.store.incoming.backlog import PendingUpload, UploadOutcome
+from nodegauge_worker.recording import JobRecording
 
 _COLLECTORS_FORMAT = "nodegauge"
 _PIECE_ROWS = 100_000
@@ -23,20 +23,20 @@ _FIRST_COLLECTOR = datetime(2026, 1, 1, tzinfo=UTC)
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
-    claim: Claim
+class ReadUpload:
+    claim: PendingUpload
     parsed: formats.Parsed
     has_wrong_clock: bool
     is_fresh: bool = False  # results without a time were taken when they arrived
     jobs: list[pl.DataFrame] = field(default_factory=list)  # those to record, by machine
 
 
-def _possible_times(claim: Claim, parsed: formats.Parsed) -> tuple[datetime, datetime]:
+def _possible_times(claim: PendingUpload, parsed: formats.Parsed) -> tuple[datetime, datetime]:
     earliest = _FIRST_COLLECTOR if parsed.format == _COLLECTORS_FORMAT else EARLIEST
     return earliest, claim.received_at + _CLOCK_SLACK
 
 
-def _as_stored(batches: list[tuple[Claim, int, pl.DataFrame]]) -> pl.DataFrame:
+def _as_stored(batches: list[tuple[PendingUpload, int, pl.DataFrame]]) -> pl.DataFrame:
     """Batches, each with its upload and its first row's position there, as one table."""
     claims, starts, tables = zip(*batches, strict=True)
     heights = [table.height for table in tables]
@@ -53,7 +53,7 @@ def _as_stored(batches: list[tuple[Claim, int, pl.DataFrame]]) -> pl.DataFrame:
     )
 
 
-def pieces(readings: Sequence[Reading]) -> Iterator[pl.DataFrame]:
+def pieces(readings: Sequence[ReadUpload]) -> Iterator[pl.DataFrame]:
     """What `store.incoming.ingest` takes: small uploads joined and large ones cut, at about _PIECE_ROWS."""
     waiting, rows = [], 0
     for reading in readings:
@@ -75,7 +75,9 @@ def pieces(readings: Sequence[Reading]) -> Iterator[pl.DataFrame]:
         yield _as_stored(waiting)
 
 
-def _survey(claim: Claim, parsed: formats.Parsed) -> tuple[set[str | None], datetime | None]:
+def _survey(
+    claim: PendingUpload, parsed: formats.Parsed
+) -> tuple[set[str | None], datetime | None]:
     """The machines that a file names, and a time in it that cannot be right, if there is one."""
     earliest, latest = _possible_times(claim, parsed)
     named: set[str | None] = set(parsed.jobs["machine"].unique() if parsed.job_count else ())
@@ -89,12 +91,12 @@ def _survey(claim: Claim, parsed: formats.Parsed) -> tuple[set[str | None], date
 
 
 def read(
-    claim: Claim,
+    claim: PendingUpload,
     content: bytes,
     recipes: Sequence[formats.Recipe],
-    recording: Recording,
+    recording: JobRecording,
     has_dated_history: Callable[[str, int], bool],
-) -> tuple[Outcome, Reading]:
+) -> tuple[UploadOutcome, ReadUpload]:
     """Parse and check one upload."""
     hints = replace(claim.hints, machine=claim.hints.machine or claim.only_machine)
     parsed = formats.parse(content, hints, recipes)
@@ -103,7 +105,7 @@ def read(
     present = recording.present
     named, impossible = _survey(claim, parsed)
     # A collector's result is fresh, so the upload's time is near the truth. An old file's is not.
-    reading = Reading(claim, parsed, bool(impossible) and parsed.format == _COLLECTORS_FORMAT)
+    reading = ReadUpload(claim, parsed, bool(impossible) and parsed.format == _COLLECTORS_FORMAT)
     warnings = []
     if impossible and reading.has_wrong_clock:
         warnings.append(
@@ -135,4 +137,4 @@ def read(
         reading, warnings = replace(reading, jobs=jobs), warnings + left_out
     warnings += parsed.warnings
     found = parsed.format, parsed.count, warnings
-    return Outcome(claim.id, "done", machines, *found, jobs=parsed.job_count), reading
+    return UploadOutcome(claim.id, "done", machines, *found, jobs=parsed.job_count), reading

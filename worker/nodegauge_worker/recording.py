@@ -12,9 +12,9 @@ from nodegauge.model.batch_job import JobSettings
 from nodegauge.model.errors import Refused, quoted
 from nodegauge.model.measurement import UNNAMED_MACHINE, Hints
 from nodegauge.model.tags import sort_keys
-from nodegauge.store.workload import batch_jobs
+from nodegauge.store.incoming.backlog import PendingUpload
 from nodegauge.store.inventory import names
-from nodegauge.store.incoming.backlog import Claim
+from nodegauge.store.workload import batch_jobs
 
 
 class NotRecorded(Refused):
@@ -22,7 +22,7 @@ class NotRecorded(Refused):
 
 
 @dataclass(frozen=True, slots=True)
-class Recording:
+class JobRecording:
     """`present` gives machines' present names for former ones."""
 
     settings: Mapping[str, JobSettings]
@@ -40,7 +40,9 @@ class Recording:
         zone = zones.pop()
         return replace(hints, keys={**hints.keys, ZONE_KEY: zone}) if zone and not zones else None
 
-    def admitted(self, claim: Claim, parsed: Parsed) -> tuple[list[pl.DataFrame], list[str]]:
+    def admitted(
+        self, claim: PendingUpload, parsed: Parsed
+    ) -> tuple[list[pl.DataFrame], list[str]]:
         """A table for each machine, and warnings of what is left out."""
         tables, warnings = [], []
         named = parsed.jobs.with_columns(pl.col("machine").fill_null(UNNAMED_MACHINE))

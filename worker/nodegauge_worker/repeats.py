@@ -12,7 +12,7 @@ from nodegauge.model.errors import Refused
 from nodegauge.model.hostlist import short_name
 from nodegauge.model.measurement import UNNAMED_MACHINE, Hints
 from nodegauge.store.incoming import backlog
-from nodegauge.store.incoming.backlog import Claim, Counted, Outcome
+from nodegauge.store.incoming.backlog import Counted, PendingUpload, UploadOutcome
 
 # Where a file has no time, these tell one run from another.
 _OF_A_RUN = ("job", "boot_id", "uptime", "device", "socket", "core", "peer")
@@ -22,7 +22,10 @@ class Repeats:
     """For one batch. Equal bytes are the same runs, unless labels put them elsewhere."""
 
     def __init__(
-        self, connection: Connection, claims: Sequence[Claim], recipes: Sequence[formats.Recipe]
+        self,
+        connection: Connection,
+        claims: Sequence[PendingUpload],
+        recipes: Sequence[formats.Recipe],
     ) -> None:
         self._recipes = recipes
         self._by_bytes: dict[bytes | None, list[Counted]] = defaultdict(list)
@@ -36,7 +39,7 @@ class Repeats:
         if counted.bulk and counted.name:
             self._by_name[counted.name].append(counted)
 
-    def outcome(self, claim: Claim, content: bytes, read: Outcome) -> Outcome:
+    def outcome(self, claim: PendingUpload, content: bytes, read: UploadOutcome) -> UploadOutcome:
         """`read`, or what stands in its place if it is a repeat."""
         if claim.stored or not read.measurements or not claim.body_digest:
             return read  # what is stored stays, even if an earlier version took it twice
@@ -53,7 +56,7 @@ class Repeats:
         self._remember(Counted(claim.id, *known, read.machines))
         return read
 
-    def _first(self, claim: Claim, content: bytes, machines: list[str]) -> Counted | None:
+    def _first(self, claim: PendingUpload, content: bytes, machines: list[str]) -> Counted | None:
         def is_visible(other: Counted) -> bool:
             return not claim.only_machine or other.machines == machines
 
@@ -70,7 +73,7 @@ class Repeats:
                 return other
         return None
 
-    def _lacks(self, claim: Claim, content: bytes) -> set[str]:
+    def _lacks(self, claim: PendingUpload, content: bytes) -> set[str]:
         """What the bytes alone do not say, so that only the labels do."""
         if claim.body_digest not in self._lacking:
             lacking = {"node", "time"}

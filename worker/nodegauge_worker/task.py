@@ -13,7 +13,7 @@ from nodegauge_worker import tasks
 
 
 @dataclass(frozen=True, slots=True)
-class Config:
+class WorkerConfig:
     recipes: Path | None = None
     keep_uploads: timedelta | None = None
     public_url: str | None = None
@@ -24,7 +24,7 @@ class Config:
 @dataclass(frozen=True, slots=True)
 class Site:
     engine: Engine
-    config: Config
+    config: WorkerConfig
     send: Callable[[str], None]  # wakes the named task; may be lost, which only delays it
 
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nodegauge.acceptance import limits as demands
-from nodegauge.acceptance.limits import Limits, Reference
-from nodegauge.acceptance.sources import Source
+from nodegauge.acceptance.limits import Limits, ShareBase
+from nodegauge.acceptance.sources import TrialSource
 from nodegauge.acceptance.trials import (
     BUSY,
     NAMELESS,
@@ -23,7 +23,7 @@ from nodegauge.acceptance.trials import (
     classes,
     one_series,
 )
-from nodegauge.analysis.observations.series import Series as Scaled
+from nodegauge.analysis.observations.series import JudgedSeries
 from nodegauge.analysis.wording import counted
 from nodegauge.model import hostlist
 from nodegauge.model.acceptance import TOLERANCE, ClauseOutcome, Mark, told_apart
@@ -56,7 +56,7 @@ class _Rule:
 
 def _rule(clause: Clause, counts: Counts, series: Series) -> _Rule:
     is_lower = series.better == "lower" or (series.better == "neither" and not clause.at_least)
-    zero_is_void = series.better != "neither" and Scaled.of(series).is_void(np.zeros(1))[0]
+    zero_is_void = series.better != "neither" and JudgedSeries.of(series).is_void(np.zeros(1))[0]
     return _Rule(counts, -1 if is_lower else 1, bool(zero_is_void))
 
 
@@ -142,7 +142,7 @@ def _conditions(clause: Clause, terms: Terms) -> str:
     return f", on {nodes}" * bool(nodes) + f", with {runs} runs or more" * (runs > 1)
 
 
-def _narrowed(clause: Clause, scope: Scope, source: Source) -> Scope:
+def _narrowed(clause: Clause, scope: Scope, source: TrialSource) -> Scope:
     """A node that was not tested again must not pass by being compared with itself."""
     baseline = demands.baseline_of(clause, scope)
     if clause.nodes:
@@ -159,7 +159,7 @@ def _narrowed(clause: Clause, scope: Scope, source: Source) -> Scope:
 
 
 def judge_clause(
-    clause: Clause, terms: Terms, scope: Scope, source: Source
+    clause: Clause, terms: Terms, scope: Scope, source: TrialSource
 ) -> tuple[ClauseOutcome, Trials]:
     baseline, scope = demands.baseline_of(clause, scope), _narrowed(clause, scope, source)
     found = candidates(source.series(scope.machine), clause.benchmark, clause.metric, clause.tags)
@@ -180,7 +180,7 @@ def judge_clause(
     values = {node: own for node, own in measured.items() if own and node not in lacking}
     median = statistics.median(v for own in values.values() for v in own) if values else None
 
-    reference: Reference | None = demands.of_class(values, kinds) if clause.of == "class" else None
+    reference: ShareBase | None = demands.of_class(values, kinds) if clause.of == "class" else None
     if baseline:
         reference = demands.of_baseline(source, scope, clause, baseline, series, kinds)
     if reference:

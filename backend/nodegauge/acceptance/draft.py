@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from nodegauge.acceptance.sources import Source
+from nodegauge.acceptance.sources import TrialSource
 from nodegauge.acceptance.trials import Scope, Trials, by_part, classes, flow, read_trials
 from nodegauge.analysis.numerics.robust import robust_sd
 from nodegauge.analysis.observations.classes import FEWEST_PEERS
@@ -75,7 +75,7 @@ def _size(trials: Trials) -> tuple[int, list[float]]:
     return len(trials.of_node), [as_number(key, value) or 0 for key, value in tags]
 
 
-def draft(source: Source, scope: Scope) -> Draft:
+def draft(source: TrialSource, scope: Scope) -> Draft:
     """A floor or a ceiling for each speed, a little beyond the nodes' own scatter."""
     metrics = defaultdict(list)
     for one in source.series(scope.machine):

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from nodegauge.acceptance.clauses import judge_clause
-from nodegauge.acceptance.sources import Source
+from nodegauge.acceptance.sources import TrialSource
 from nodegauge.acceptance.trials import Scope
 from nodegauge.analysis.wording import counted
 from nodegauge.model import hostlist
@@ -14,7 +14,7 @@ from nodegauge.model.times import read_duration, read_time
 
 
 def scope_of(
-    source: Source, name: str | None, nodes: str | None, since: str | None, until: str | None
+    source: TrialSource, name: str | None, nodes: str | None, since: str | None, until: str | None
 ) -> Scope:
     if not name:
         raise Refused("name the machine, with a line like `machine: theta` or with --machine")
@@ -47,7 +47,7 @@ def _summary(found: Acceptance) -> str:
     return text + f": {', and '.join(why)}" * bool(why) + "."
 
 
-def judge(terms: Terms, source: Source) -> Acceptance:
+def judge(terms: Terms, source: TrialSource) -> Acceptance:
     """Refuses terms that do not fit the results, with the fault of each clause that has one."""
     scope = scope_of(source, terms.machine, terms.nodes, terms.since, terms.until)
     outcomes, faults, times, origins = [], [], [], set[str]()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
 
-from nodegauge.acceptance.sources import Source
+from nodegauge.acceptance.sources import TrialSource
 from nodegauge.acceptance.trials import Scope, Trials, candidates, one_series
 from nodegauge.analysis.observations.classes import FEWEST_PEERS
 from nodegauge.model import hostlist
@@ -36,7 +36,7 @@ class Limits:
 
 
 @dataclass(slots=True)
-class Reference:
+class ShareBase:
     """The level that a share is taken of, for each node that has one."""
 
     words: str
@@ -73,11 +73,11 @@ def _medians(values: Mapping[str, list[float]], classes: Mapping[str, int]) -> d
     }
 
 
-def of_class(values: Mapping[str, list[float]], classes: Mapping[str, int]) -> Reference:
+def of_class(values: Mapping[str, list[float]], classes: Mapping[str, int]) -> ShareBase:
     medians = _medians(values, classes)
     levels = {node: medians[classes[node]] for node in values if classes[node] in medians}
     lacking = f"fewer than {FEWEST_PEERS} nodes of its class were measured"
-    return Reference("its class's median", levels, lacking)
+    return ShareBase("its class's median", levels, lacking)
 
 
 def baseline_of(clause: Clause, scope: Scope) -> Baseline | None:
@@ -89,7 +89,7 @@ def baseline_of(clause: Clause, scope: Scope) -> Baseline | None:
 
 
 def _levels_there(
-    source: Source, there: Scope, clause: Clause, baseline: Baseline, ours: Series
+    source: TrialSource, there: Scope, clause: Clause, baseline: Baseline, ours: Series
 ) -> Trials:
     """With our very tags if it has those, so that like meets like."""
     tags = clause.tags if baseline.tags is None else baseline.tags
@@ -105,13 +105,13 @@ def _levels_there(
 
 
 def of_baseline(
-    source: Source,
+    source: TrialSource,
     scope: Scope,
     clause: Clause,
     baseline: Baseline,
     ours: Series,
     classes: Mapping[str, int],
-) -> Reference:
+) -> ShareBase:
     """Of another machine its median. Of an earlier period each node's own, or else its class's."""
     machine = source.machine(baseline.machine) if baseline.machine else scope.machine
     if not machine:
@@ -135,7 +135,7 @@ def of_baseline(
         notes.append(f"The results that it is held against have other tags: {tags or 'none'}.")
     if not is_own:
         words = f"the median of {machine}{when} ({for_people(median, ours.unit)})"
-        return Reference(words, dict.fromkeys(classes, median), "", notes, trials.origins)
+        return ShareBase(words, dict.fromkeys(classes, median), "", notes, trials.origins)
     peers = _medians({node: [own[node]] for node in own if node in classes}, classes)
     new = [node for node in classes if node not in own and classes[node] in peers]
     if new:
@@ -143,11 +143,11 @@ def of_baseline(
         notes.append(f"Without a result of that time, and held against their class's: {listed}.")
     levels = own | {node: peers[classes[node]] for node in new}
     lacking = "neither it nor its class has a result of the earlier period"
-    return Reference(f"its own median{when}", levels, lacking, notes, trials.origins)
+    return ShareBase(f"its own median{when}", levels, lacking, notes, trials.origins)
 
 
 def limits_for(
-    clause: Clause, reference: Reference | None, median: float
+    clause: Clause, reference: ShareBase | None, median: float
 ) -> Callable[[str], Limits]:
     """`median` is that of the nodes, for the spread."""
     floor, ceiling = (Amount.of(t).value if t else None for t in (clause.at_least, clause.at_most))
@@ -164,7 +164,7 @@ def limits_for(
     return limits
 
 
-def demand(clause: Clause, reference: Reference | None) -> str:
+def demand(clause: Clause, reference: ShareBase | None) -> str:
     ends = (("at least", clause.at_least), ("at most", clause.at_most))
     text = " and ".join(f"{words} {amount}" for words, amount in ends if amount)
     text += f" of {reference.words}" if reference else ""

@@ -19,7 +19,7 @@ from nodegauge.model.verdict import Verdict
 Tags = dict[str, str]
 
 
-class Source(Protocol):
+class TrialSource(Protocol):
     def now(self, machine: str) -> datetime | None:
         """What an age such as `7d` counts back from."""
 
@@ -42,7 +42,7 @@ class Source(Protocol):
     def verdicts(self, machine: str) -> Sequence[Verdict]: ...
 
 
-class TableSource:
+class TrialTable:
     def __init__(self, table: pl.DataFrame) -> None:
         parts = table.partition_by("machine", as_dict=True)
         self._tables = {str(name): rows for (name,), rows in parts.items()}

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from nodegauge.acceptance.sources import Source, Tags, members
+from nodegauge.acceptance.sources import Tags, TrialSource, members
 from nodegauge.analysis.detectors.slow_node.across_series import OBTAINED_TAGS
 from nodegauge.analysis.observations.classes import find_classes, is_crowd
 from nodegauge.analysis.observations.results import (
@@ -131,7 +131,7 @@ def _choices(word: str, known: list[str]) -> str:
     return f"{advice} There are: {listed}" if advice.endswith("?") else f"there are: {listed}"
 
 
-def read_trials(source: Source, scope: Scope, series: Series, tags: Tags) -> Trials:
+def read_trials(source: TrialSource, scope: Scope, series: Series, tags: Tags) -> Trials:
     """A result of many nodes is a run of each of them."""
     found, excluded = Trials(series), source.excluded(scope.machine)
     context = {spell_key(key)[0]: value for key, value in tags.items() if spell_key(key)[1]}
@@ -193,7 +193,7 @@ def _strays(main: Trials, others: Sequence[Trials]) -> bool:
     return max(moments.values(), default=1) == 1
 
 
-def one_series(source: Source, scope: Scope, series: Sequence[Series], tags: Tags) -> Trials:
+def one_series(source: TrialSource, scope: Scope, series: Sequence[Series], tags: Tags) -> Trials:
     """Series that have nothing in the scope do not make a clause ambiguous."""
     every = [read_trials(source, scope, one, tags) for one in series]
     used = [one for one in every if one.nodes] or every[:1]

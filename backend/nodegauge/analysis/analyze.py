@@ -35,10 +35,10 @@ from nodegauge.analysis.observations.results import (
     read_runs,
 )
 from nodegauge.analysis.observations.sensors import Near, Sensors, is_sensor, near_in
-from nodegauge.analysis.observations.series import Series
+from nodegauge.analysis.observations.series import JudgedSeries
 from nodegauge.analysis.observations.topology import Topology
 from nodegauge.analysis.replay import replay
-from nodegauge.analysis.signals import Report, Setting
+from nodegauge.analysis.signals import Detections, Surroundings
 from nodegauge.analysis.verdicts import Present, coverage, decide
 from nodegauge.analysis.wording import instant
 from nodegauge.model import hostlist
@@ -64,7 +64,7 @@ class Analysis:
 class _Measured:
     """One series of a table."""
 
-    series: Series
+    series: JudgedSeries
     rows: Results
 
     @cached_property
@@ -90,7 +90,7 @@ class _Measured:
     def near(self, nodes: Sequence[str], times: Floats) -> tuple[Ints, Floats, Floats]:
         return self._near(nodes, times)
 
-    def report(self, setting: Setting) -> tuple[Series, Report]:
+    def report(self, setting: Surroundings) -> tuple[JudgedSeries, Detections]:
         undated = self.reduced[np.isnan(self.reduced.time)]
         examinations = [examine_undated(self.series, undated, setting)] if len(undated) else []
         if len(self.dated):
@@ -119,7 +119,7 @@ def analyze(
 
 def replay_table(table: pl.DataFrame, policy: Policy | None = None) -> Replay:
     replays = [
-        replay(name, [(m.series, m.read) for m in _read(rows)[1]], Setting(policy or Policy()))
+        replay(name, [(m.series, m.read) for m in _read(rows)[1]], Surroundings(policy or Policy()))
         for name, rows in _machines(table)
     ]
     drains = [drain for one in replays for drain in one.drains]
@@ -144,7 +144,9 @@ def _machine(
     clock: datetime | None,
 ) -> Analysis:
     sensors = Sensors([(one.series, one.near) for one in every if is_sensor(one.series)])
-    setting = Setting(policy, {}, sensors, runs.names.lookup, cache(partial(Topology.of, runs)))
+    setting = Surroundings(
+        policy, {}, sensors, runs.names.lookup, cache(partial(Topology.of, runs))
+    )
     judged = [one for one in every if one.series.judged]
     is_long = sum(len(one.rows) for one in judged) > _LONG_SERIES * len(judged)
     with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS) if is_long else 1) as pool:
@@ -222,13 +224,13 @@ def _read(table: pl.DataFrame) -> tuple[Runs, list[_Measured]]:
     return runs, every
 
 
-def _series(group: dict[str, Any]) -> Series:
+def _series(group: dict[str, Any]) -> JudgedSeries:
     """As on the server, the last word that is not the guess declares a trait."""
     benchmark, metric, unit, tags = (group[name] for name in SERIES_COLUMNS)
     traits = asdict(guessed(benchmark, metric, unit, tags))
     for name, guess in traits.items():
         traits[name] = next((word for word in group[name][::-1] if word != guess), guess)
-    return Series(benchmark, metric, unit, json.loads(tags), origin=group["origin"], **traits)
+    return JudgedSeries(benchmark, metric, unit, json.loads(tags), origin=group["origin"], **traits)
 
 
 def _with_context(runs: pl.DataFrame) -> pl.DataFrame:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from nodegauge.analysis.observations.clues import Clues, Fact, Gauge, Sign
+from nodegauge.analysis.observations.clues import Clues, DifferingKey, Gauge, Sign
 from nodegauge.analysis.observations.states import MOUNTING
 from nodegauge.model.finding import Cause
 from nodegauge.model.kinds import Kind
@@ -29,10 +29,10 @@ class Case:
     resource: Resource | None = None
     loss: float = 0.0
 
-    def facts(self, *keys: str) -> list[Fact]:
+    def facts(self, *keys: str) -> list[DifferingKey]:
         return [one for one in self.clues.facts if one.key in keys and one.can_explain]
 
-    def lacks(self, *keys: str) -> list[Fact]:
+    def lacks(self, *keys: str) -> list[DifferingKey]:
         return [one for one in self.facts(*keys) if one.is_less]
 
     def exercises(self, resources: Collection[Resource]) -> bool:
@@ -108,7 +108,7 @@ def read(gauge: Gauge) -> str:
     return f"{metric} {figure(gauge.value, unit)}{_against(usual, past)}"
 
 
-def told(fact: Fact) -> str:
+def told(fact: DifferingKey) -> str:
     unit = " W" * (fact.key.endswith("power_cap") and (fact.value or "")[-1:].isdigit())
     value, usual, past = (
         text and (text + unit if len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + "...")

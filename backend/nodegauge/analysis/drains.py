@@ -14,9 +14,9 @@ from nodegauge.analysis.detectors.slow_in_jobs.splits import confirmations
 from nodegauge.analysis.numerics.robust import Floats, Ints, Mask, median
 from nodegauge.analysis.observations.classes import CROWD, FEWEST_PEERS, is_crowd
 from nodegauge.analysis.observations.results import Results
-from nodegauge.analysis.observations.series import Series
+from nodegauge.analysis.observations.series import JudgedSeries
 from nodegauge.analysis.observations.track import Track, build_track
-from nodegauge.analysis.signals import Call, Setting
+from nodegauge.analysis.signals import Call, Surroundings
 from nodegauge.model.verdict import Policy
 
 # A loss must also be so many of the class's spreads: 1 in 300,000, since a node draws a level in
@@ -55,7 +55,7 @@ class _Looks:
     peers: Floats
 
 
-def may_drain(series: Series, paired: bool) -> bool:
+def may_drain(series: JudgedSeries, paired: bool) -> bool:
     """A file system is everybody's. The latency of a pair depends on its hops, by design."""
     by_design = paired and series.better == "lower"
     is_speed = series.quantity == "speed" and not series.narrows
@@ -63,7 +63,13 @@ def may_drain(series: Series, paired: bool) -> bool:
 
 
 def find_calls(
-    series: Series, rows: Results, node_class: Ints, setting: Setting, after: float, *, every: bool
+    series: JudgedSeries,
+    rows: Results,
+    node_class: Ints,
+    setting: Surroundings,
+    after: float,
+    *,
+    every: bool,
 ) -> list[Call]:
     """The calls at the results from `after` on, in order of time. `rows` are dated and in order.
 

@@ -20,7 +20,7 @@ from nodegauge.analysis.detectors.slow_in_jobs.signals import (
     blame_members,
     with_common_members,
 )
-from nodegauge.analysis.detectors.slow_nic.blame import Blame
+from nodegauge.analysis.detectors.slow_nic.blame import PairBlame
 from nodegauge.analysis.fleets import examine_class
 from nodegauge.analysis.numerics.robust import Floats, Ints, bounds_of, group_levels, median, owners
 from nodegauge.analysis.observations.classes import FEWEST_PEERS, Classes
@@ -35,9 +35,9 @@ from nodegauge.analysis.observations.pairs import (
 from nodegauge.analysis.observations.panel import usual_gap
 from nodegauge.analysis.observations.references import NEEDED_STRENGTH
 from nodegauge.analysis.observations.results import Replacements, Results
-from nodegauge.analysis.observations.series import Series
+from nodegauge.analysis.observations.series import JudgedSeries
 from nodegauge.analysis.observations.standings import Ledger
-from nodegauge.analysis.signals import Report, Setting, Signal
+from nodegauge.analysis.signals import Detections, Signal, Surroundings
 from nodegauge.model.kinds import KINDS
 
 # The level of all pairs must hold for so many sweeps.
@@ -47,10 +47,14 @@ ONE_PLACE = 0.7
 
 
 def examine(
-    series: Series, rows: Results, classes: Classes, earlier: Sequence[Signal], setting: Setting
-) -> Report:
+    series: JudgedSeries,
+    rows: Results,
+    classes: Classes,
+    earlier: Sequence[Signal],
+    setting: Surroundings,
+) -> Detections:
     """`rows` are `in_order`, and all dated or all undated. `earlier` still held before them."""
-    report = Report()
+    report = Detections()
     if not len(rows):
         return report
     rows = without_server(series, rows)
@@ -118,11 +122,11 @@ def _ledger(rows: Results, peer: Ints, classes: Classes) -> Ledger:
 
 
 def _of_pairs(
-    series: Series, rows: Results, speed: Floats, setting: Setting, ledger: Ledger
+    series: JudgedSeries, rows: Results, speed: Floats, setting: Surroundings, ledger: Ledger
 ) -> list[Signal]:
     pairs = read_pairs(series, rows, speed)
     note_pairs(pairs, ledger)
-    signals = Blame(pairs, setting.policy.spacing).signals()
+    signals = PairBlame(pairs, setting.policy.spacing).signals()
     if len(pairs.common) >= FEWEST_RESULTS:
         sweeps = rows[pairs.periods]
         signals += find_probe_changes(series, sweeps, pairs.common, SHORTEST_LEVEL_OF_PAIRS)
@@ -130,7 +134,7 @@ def _of_pairs(
 
 
 def _of_many(
-    series: Series, rows: Results, speed: Floats, setting: Setting, report: Report
+    series: JudgedSeries, rows: Results, speed: Floats, setting: Surroundings, report: Detections
 ) -> list[Signal]:
     """Results of no single node. What their members do not account for is the machine's."""
     teamed = (rows.node > 0) & ~rows.runs.names.single[rows.node]
@@ -145,7 +149,9 @@ def _of_many(
     return blamed.signals + with_common_members(rest, blamed)
 
 
-def _of_probe(series: Series, rows: Results, speed: Floats, report: Report) -> list[Signal]:
+def _of_probe(
+    series: JudgedSeries, rows: Results, speed: Floats, report: Detections
+) -> list[Signal]:
     moments = bounds_of(rows.time)
     if not rows.dated or len(rows) <= FEWEST_RESULTS or len(moments) <= FEWEST_RESULTS:
         return []
@@ -156,7 +162,9 @@ def _of_probe(series: Series, rows: Results, speed: Floats, report: Report) -> l
     return spells + find_probe_changes(series, rows[calm], speed[calm], SHORTEST_LEVEL)
 
 
-def _of_gaps(series: Series, rows: Results, setting: Setting, ledger: Ledger) -> list[Signal]:
+def _of_gaps(
+    series: JudgedSeries, rows: Results, setting: Surroundings, ledger: Ledger
+) -> list[Signal]:
     """What the statistics leave out must not pass for health."""
     names, signals = rows.runs.names, []
     found = series.speed(rows.value), series.is_void(rows.value)

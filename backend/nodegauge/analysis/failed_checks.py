@@ -7,7 +7,7 @@ import polars as pl
 
 from nodegauge.analysis.findings import Conclusion
 from nodegauge.analysis.observations.results import DAY
-from nodegauge.analysis.signals import Setting
+from nodegauge.analysis.signals import Surroundings
 from nodegauge.analysis.wording import day, instant
 
 # After this long the test is taken to be out of use, and could never clear the node.
@@ -21,7 +21,7 @@ class FailedCheck:
 
 
 def standing_failures(
-    conclusion: Conclusion, newest: float | None, setting: Setting
+    conclusion: Conclusion, newest: float | None, setting: Surroundings
 ) -> dict[str, FailedCheck]:
     """Each node's latest that no result of a later occasion, nor new hardware, has answered."""
     checks = [at for at, series in enumerate(conclusion.series) if series.quantity == "check"]

@@ -5,14 +5,14 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from nodegauge.analysis.observations.series import Series
+from nodegauge.analysis.observations.series import JudgedSeries
 from nodegauge.analysis.signals import Signal
 from nodegauge.model.kinds import Kind
 
 
 @dataclass(frozen=True, slots=True)
 class Sighting:
-    series: Series
+    series: JudgedSeries
     signal: Signal
 
 

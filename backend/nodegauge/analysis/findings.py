@@ -18,13 +18,13 @@ from nodegauge.analysis.grouping import Told, grouped, places_in
 from nodegauge.analysis.observations.clues import Gauge
 from nodegauge.analysis.observations.references import NEEDED_STRENGTH
 from nodegauge.analysis.observations.results import DAY
-from nodegauge.analysis.observations.series import Series
+from nodegauge.analysis.observations.series import JudgedSeries
 from nodegauge.analysis.observations.standings import STANDINGS
 from nodegauge.analysis.observations.states import State, read_states
 from nodegauge.analysis.sampling import OF_NO_NODE, most_telling, with_latest_clues
-from nodegauge.analysis.signals import Call, Report, Setting, Signal
+from nodegauge.analysis.signals import Call, Detections, Signal, Surroundings
 from nodegauge.analysis.wording import Brief, instant, relative
-from nodegauge.model.diagnosis import DIAGNOSES, Difference, SensorReading
+from nodegauge.model.diagnosis import DIAGNOSES, OddKey, SensorReading
 from nodegauge.model.finding import Cause, Event, Evidence, Finding, Standing
 from nodegauge.model.hostlist import natural_order
 from nodegauge.model.kinds import KINDS
@@ -57,18 +57,18 @@ class Conclusion:
     machine: str
     findings: list[Finding]
     faults: list[Fault]
-    series: list[Series]
+    series: list[JudgedSeries]
     standings: pl.DataFrame
-    drains: dict[str, tuple[Series, Call]]
+    drains: dict[str, tuple[JudgedSeries, Call]]
     probed: list[tuple[float, float]]
     states: dict[str, State]
 
 
 def conclude(
     machine: str,
-    reports: Sequence[tuple[Series, Report]],
+    reports: Sequence[tuple[JudgedSeries, Detections]],
     events: Sequence[Event],
-    setting: Setting,
+    setting: Surroundings,
 ) -> Conclusion:
     reports = sorted(reports, key=lambda pair: pair[0].key)
     every = [series for series, _ in reports]
@@ -160,8 +160,8 @@ def _without_known(told: list[Told]) -> list[Told]:
 
 
 def standing_drains(
-    reports: Sequence[tuple[Series, Report]], setting: Setting
-) -> dict[str, tuple[Series, Call]]:
+    reports: Sequence[tuple[JudgedSeries, Detections]], setting: Surroundings
+) -> dict[str, tuple[JudgedSeries, Call]]:
     """Each node's largest drain that no replacement, and no repair in any series, came after."""
     calls = [(series, call) for series, report in reports for call in report.calls]
     ends = {node: max(times) for node, times in setting.replaced.items()}
@@ -175,7 +175,7 @@ def standing_drains(
     }
 
 
-def _of_call(series: Series, call: Call) -> Sighting:
+def _of_call(series: JudgedSeries, call: Call) -> Sighting:
     """A drain always has a finding, also where hindsight sees only a part of something larger."""
     signal = Signal(
         "slow-nic" if call.paired else "slow-node",
@@ -191,7 +191,7 @@ def _of_call(series: Series, call: Call) -> Sighting:
 def _finding(
     machine: str,
     told: Told,
-    every: Sequence[Series],
+    every: Sequence[JudgedSeries],
     standings: pl.DataFrame,
     events: Sequence[Event],
     drains: Mapping[str, object],
@@ -252,7 +252,7 @@ def _finding(
         diagnosis=found.name if found else None,
         proof=found.proof if found else [],
         checked=[*dict.fromkeys(g.name[1] for g in clues.gauges if _is_normal(g)), *clues.normal],
-        differences=[Difference(one.key, one.value, one.usual, one.past) for one in clues.facts],
+        differences=[OddKey(one.key, one.value, one.usual, one.past) for one in clues.facts],
         to_split=lead.members if fault.kind == "slow-in-jobs" else [],
     )
 
@@ -281,7 +281,7 @@ def _words(brief: Brief, found: Diagnosed | None) -> tuple[str, str]:
     return summary, advice[0].upper() + advice[1:]
 
 
-def _narrowed(fault: Fault, every: Sequence[Series], standings: pl.DataFrame) -> list[str]:
+def _narrowed(fault: Fault, every: Sequence[JudgedSeries], standings: pl.DataFrame) -> list[str]:
     """The part that a retest of each socket or device found behind its siblings."""
     resources = {one.series.resource for one in fault.sightings}
     lag = max(LEAST_LAG, -OF_THE_LOSS * fault.lead.effect)

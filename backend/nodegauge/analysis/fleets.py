@@ -18,9 +18,9 @@ from nodegauge.analysis.observations.classes import FEWEST_PEERS
 from nodegauge.analysis.observations.panel import Panel, build_panel, whole_nodes
 from nodegauge.analysis.observations.references import FEWEST_ALONE, find_references, is_weather
 from nodegauge.analysis.observations.results import DAY, Results
-from nodegauge.analysis.observations.series import Series
+from nodegauge.analysis.observations.series import JudgedSeries
 from nodegauge.analysis.observations.standings import RECENT, Ledger, recent_levels
-from nodegauge.analysis.signals import Setting, Signal
+from nodegauge.analysis.signals import Signal, Surroundings
 
 # A bad result that nobody followed up for this long, and so many paces, is no longer news.
 SUSPICION_LASTS, SUSPICION_PACES = 30 * DAY, 4
@@ -29,11 +29,11 @@ WRONG_CLOCKS = 0.02
 
 
 def examine_class(
-    series: Series,
+    series: JudgedSeries,
     rows: Results,
     lagging: Results,
     earlier: Sequence[Signal],
-    setting: Setting,
+    setting: Surroundings,
     ledger: Ledger,
 ) -> list[Signal]:
     """`lagging` are the cores that stayed behind the typical ones in `rows`."""
@@ -126,7 +126,12 @@ def _note_conflicts(panel: Panel, ledger: Ledger) -> None:
 
 
 def _note_standings(
-    series: Series, whole: Panel, judge: Episodes, bands: Bands, cores: Cores | None, ledger: Ledger
+    series: JudgedSeries,
+    whole: Panel,
+    judge: Episodes,
+    bands: Bands,
+    cores: Cores | None,
+    ledger: Ledger,
 ) -> None:
     """`whole` is the panel before changes and splits were taken out of it."""
     panel, known = judge.panel, judge.references

@@ -7,7 +7,7 @@ from datetime import datetime
 
 import numpy as np
 
-from nodegauge.analysis.observations.series import Series
+from nodegauge.analysis.observations.series import JudgedSeries
 from nodegauge.analysis.wording import series_name
 from nodegauge.model.verdict import Policy, Verdict
 
@@ -19,7 +19,7 @@ class NewResult:
     `expected` and `limit` are the node's band, if it has one.
     """
 
-    series: Series
+    series: JudgedSeries
     time: datetime
     value: float
     expected: float | None

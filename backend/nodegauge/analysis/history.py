@@ -21,12 +21,12 @@ from nodegauge.analysis.observations.classes import (
     members_after,
 )
 from nodegauge.analysis.observations.results import Replacements, Results, in_order
-from nodegauge.analysis.observations.series import Series
+from nodegauge.analysis.observations.series import JudgedSeries
 from nodegauge.analysis.observations.states import with_states
 from nodegauge.analysis.observations.topology import members
 from nodegauge.analysis.observations.windows import Reader, read_window
 from nodegauge.analysis.sampling import with_clues
-from nodegauge.analysis.signals import Call, Report, Setting, Signal
+from nodegauge.analysis.signals import Call, Detections, Signal, Surroundings
 
 # The start of the examination of results that have no time.
 UNDATED = -1.0
@@ -66,10 +66,10 @@ class Examination:
 
     carry: Carry
     end: float | None
-    report: Report
+    report: Detections
 
 
-def windows(read: Reader, start: Start | None, setting: Setting) -> Iterator[Window]:
+def windows(read: Reader, start: Start | None, setting: Surroundings) -> Iterator[Window]:
     """The window at `start`, and all later ones."""
     while start:
         more, middle, end = read_window(
@@ -86,21 +86,27 @@ def windows(read: Reader, start: Start | None, setting: Setting) -> Iterator[Win
         start = following
 
 
-def calls_in(series: Series, window: Window, setting: Setting, *, every: bool) -> list[Call]:
+def calls_in(
+    series: JudgedSeries, window: Window, setting: Surroundings, *, every: bool
+) -> list[Call]:
     known = window.classes.then, setting, window.start.calls_from
     return find_calls(series, window.rows, *known, every=every)
 
 
 def _examined(
-    series: Series, rows: Results, classes: Classes, earlier: Sequence[Signal], setting: Setting
-) -> Report:
+    series: JudgedSeries,
+    rows: Results,
+    classes: Classes,
+    earlier: Sequence[Signal],
+    setting: Surroundings,
+) -> Detections:
     report = examine(series, rows, classes, earlier, setting)
     report.signals = with_clues(series, report.signals, rows, classes.now, setting)
     report.standings = with_states(report.standings, series, rows)
     return report
 
 
-def examine_undated(series: Series, rows: Results, setting: Setting) -> Examination:
+def examine_undated(series: JudgedSeries, rows: Results, setting: Surroundings) -> Examination:
     rows = in_order(rows)
     classes = find_classes(rows, [], 0, {})
     report = _examined(series, rows, classes, [], replace(setting, replaced={}))
@@ -111,7 +117,7 @@ def examine_undated(series: Series, rows: Results, setting: Setting) -> Examinat
 
 
 def examine_history(
-    series: Series, read: Reader, carry: Carry, setting: Setting
+    series: JudgedSeries, read: Reader, carry: Carry, setting: Surroundings
 ) -> Iterator[Examination]:
     """The window that `carry` leads into, and all later ones."""
     for window in windows(read, carry.start, setting):
@@ -127,13 +133,13 @@ def examine_history(
         begun = [s for s in signals if s.since is not None and s.since < cut]
         holding = [s for s in begun if _holds(s, cut)]
         settled = [s for s in begun if not _holds(s, cut)]
-        yield Examination(carry, following.calls_from, Report(settled))
+        yield Examination(carry, following.calls_from, Detections(settled))
         groups = [s for s in carry.signals if _is_past_group_change(s, began)]
         groups += [s for s in settled if _is_past_group_change(s, cut)]
         carry = Carry(following, holding + groups, calls)
 
 
-def combined(reports: Sequence[Report]) -> Report:
+def combined(reports: Sequence[Detections]) -> Detections:
     """One report of a series' examinations, which come in order of their start."""
     frames = [report.standings for report in reports[::-1] if report.standings.height]
     standings = frames[0] if frames else reports[-1].standings

@@ -10,17 +10,19 @@ import numpy as np
 from nodegauge.analysis.drains import may_drain
 from nodegauge.analysis.history import Start, calls_in, windows
 from nodegauge.analysis.observations.results import DAY, Results
-from nodegauge.analysis.observations.series import Series
+from nodegauge.analysis.observations.series import JudgedSeries
 from nodegauge.analysis.observations.windows import Reader
-from nodegauge.analysis.signals import Call, Setting
+from nodegauge.analysis.signals import Call, Surroundings
 from nodegauge.analysis.verdicts import drain_reason
 from nodegauge.model.verdict import Drain, Replay
 
 YEAR = 365.25 * DAY
 
 
-def replay(machine: str, histories: Iterable[tuple[Series, Reader]], setting: Setting) -> Replay:
-    calls: dict[str, list[tuple[Series, Call]]] = defaultdict(list)
+def replay(
+    machine: str, histories: Iterable[tuple[JudgedSeries, Reader]], setting: Surroundings
+) -> Replay:
+    calls: dict[str, list[tuple[JudgedSeries, Call]]] = defaultdict(list)
     spans: dict[str, tuple[float, float]] = {}
     for series, read in histories:
         if not series.judged or not may_drain(series, paired=False):
@@ -52,12 +54,12 @@ def _extend(spans: dict[str, tuple[float, float]], rows: Results) -> None:
 
 
 def _spells(
-    machine: str, node: str, calls: list[tuple[Series, Call]], replaced: Sequence[float]
+    machine: str, node: str, calls: list[tuple[JudgedSeries, Call]], replaced: Sequence[float]
 ) -> Iterator[Drain]:
     """A node is drained while any series says so, and no repair or replacement came after it."""
-    news: list[tuple[float, tuple[Series, Call] | None]] = [(time, None) for time in replaced]
+    news: list[tuple[float, tuple[JudgedSeries, Call] | None]] = [(time, None) for time in replaced]
     news += [(call.time, (series, call)) for series, call in calls]
-    standing: dict[object, tuple[Series, Call]] = {}
+    standing: dict[object, tuple[JudgedSeries, Call]] = {}
     began = None
     for time, at_once in groupby(sorted(news, key=lambda one: one[0]), lambda one: one[0]):
         moment = datetime.fromtimestamp(time, UTC)

@@ -10,10 +10,10 @@ import polars as pl
 
 from nodegauge.analysis.faults import Sighting, overlap
 from nodegauge.analysis.numerics.robust import Ints, bounds_of, evenly, stable_order
-from nodegauge.analysis.observations.clues import Clues, Sample, read_clues
+from nodegauge.analysis.observations.clues import Clues, Specimen, read_clues
 from nodegauge.analysis.observations.results import DAY, Results
-from nodegauge.analysis.observations.series import Series
-from nodegauge.analysis.signals import Setting, Signal
+from nodegauge.analysis.observations.series import JudgedSeries
+from nodegauge.analysis.signals import Signal, Surroundings
 
 MOST_NODES, MOST_PEERS, MOST_TWINS = 12, 20, 4
 # Each search takes milliseconds, so it is made for only so many signals of a window.
@@ -37,7 +37,11 @@ def most_telling(signals: Sequence[Signal]) -> list[int]:
 
 
 def with_clues(
-    series: Series, signals: Sequence[Signal], rows: Results, node_class: Ints, setting: Setting
+    series: JudgedSeries,
+    signals: Sequence[Signal],
+    rows: Results,
+    node_class: Ints,
+    setting: Surroundings,
 ) -> list[Signal]:
     """`rows` are in order of time."""
     wanted = [s.effect < 0 and bool(s.nodes) and s.kind not in OF_NO_NODE for s in signals]
@@ -117,23 +121,23 @@ class _Sampler:
         chosen = evenly(np.flatnonzero(twins), MOST_TWINS)
         yield self._last(chosen, 0, through + PEERS_REACH, 1), False, False, True
 
-    def samples(self, signal: Signal) -> list[Sample]:
+    def samples(self, signal: Signal) -> list[Specimen]:
         picked = [(row, *roles) for rows, *roles in self._picks(signal) for row in rows.tolist()]
         picked.sort(key=lambda one: (self._time[one[0]], not one[2]))
         at = np.array([one[0] for one in picked], np.int64)
         names, rows = self._rows.runs.names.nodes, self._rows
         return [
-            Sample(names[rows.node[row]], float(rows.time[row]), context, *roles)
+            Specimen(names[rows.node[row]], float(rows.time[row]), context, *roles)
             for (row, *roles), context in zip(picked, rows.contexts(at), strict=True)
         ]
 
 
-def _test(series: Series) -> tuple[str, str, str]:
+def _test(series: JudgedSeries) -> tuple[str, str, str]:
     return series.benchmark, series.metric, series.unit
 
 
 def with_latest_clues(
-    one: Sighting, every: Sequence[Series], standings: pl.DataFrame, setting: Setting
+    one: Sighting, every: Sequence[JudgedSeries], standings: pl.DataFrame, setting: Surroundings
 ) -> Sighting:
     """For what was concluded from standings alone: by each node's latest result in the test."""
     series, (node,) = one.series, one.signal.nodes
@@ -149,7 +153,7 @@ def with_latest_clues(
     peers = peers[evenly(np.arange(peers.height), MOST_PEERS)]
     past = own.filter(pl.col("series").eq_missing(home), pl.col("series") != now["series"][0])
     samples = [
-        Sample(name, math.nan if time is None else time, context, is_own, earlier)
+        Specimen(name, math.nan if time is None else time, context, is_own, earlier)
         for side, is_own, earlier in ((past, True, True), (peers, False, False), (now, True, False))
         for name, time, context in zip(
             side["node"], side["measured"], setting.contexts(side["run"].to_numpy()), strict=True

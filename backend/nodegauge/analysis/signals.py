@@ -20,7 +20,7 @@ CERTAIN = 100.0
 
 
 @dataclass(frozen=True, slots=True)
-class Setting:
+class Surroundings:
     """What is known of a machine beside the series at hand."""
 
     policy: Policy = field(default_factory=Policy)
@@ -79,7 +79,7 @@ class Call:
 
 
 @dataclass(slots=True)
-class Report:
+class Detections:
     """What detectors add to. `probed` is when a probe with enough results last ran, and its pace.
 
     `calls` hold each node's drain, if it stands, and its latest repair. `topology` is the digest of

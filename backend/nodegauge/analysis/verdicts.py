@@ -15,8 +15,8 @@ from nodegauge.analysis.failed_checks import standing_failures
 from nodegauge.analysis.faults import Fault
 from nodegauge.analysis.findings import Conclusion
 from nodegauge.analysis.observations.results import DAY
-from nodegauge.analysis.observations.series import Series
-from nodegauge.analysis.signals import Call, Setting
+from nodegauge.analysis.observations.series import JudgedSeries
+from nodegauge.analysis.signals import Call, Surroundings
 from nodegauge.analysis.wording import counted, day, instant, lasting, percent, series_name
 from nodegauge.model.diagnosis import DIAGNOSES
 from nodegauge.model.finding import Coverage, Finding
@@ -55,7 +55,7 @@ def coverage(conclusion: Conclusion, seen: int) -> Coverage:
     return Coverage(max(seen, judged), judged, instant(until))
 
 
-def drain_reason(series: Series, call: Call) -> str:
+def drain_reason(series: JudgedSeries, call: Call) -> str:
     peers = counted(call.peers, "peer")
     return (
         f"{percent(call.effect)} behind its {peers} in {series_name(series)}, "
@@ -63,7 +63,7 @@ def drain_reason(series: Series, call: Call) -> str:
     )
 
 
-def decide(conclusion: Conclusion, present: Present, setting: Setting) -> list[Verdict]:
+def decide(conclusion: Conclusion, present: Present, setting: Surroundings) -> list[Verdict]:
     """In the order of the nodes' names. Staleness is left to `Verdict.at`."""
     records = _records(conclusion, present, setting)
     failed_checks = standing_failures(conclusion, present.newest, setting)
@@ -151,7 +151,7 @@ def _undecided(fault: Fault, policy: Policy) -> set[str]:
 
 
 def _records(
-    conclusion: Conclusion, present: Present, setting: Setting
+    conclusion: Conclusion, present: Present, setting: Surroundings
 ) -> dict[str, dict[str, Any]]:
     """What each node's standings in all series come to. A `test` is a benchmark's metric."""
     rows = conclusion.standings
@@ -229,7 +229,7 @@ def _records(
 
 
 def _by_results(
-    verdict: Verdict, record: dict[str, Any], conclusion: Conclusion, setting: Setting
+    verdict: Verdict, record: dict[str, Any], conclusion: Conclusion, setting: Surroundings
 ) -> Verdict:
     """The verdict of a node that no finding names."""
     measured = instant(record["measured"])

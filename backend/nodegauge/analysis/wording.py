@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from nodegauge.analysis.faults import Fault
 from nodegauge.analysis.observations.results import DAY, HOUR
-from nodegauge.analysis.observations.series import Series
+from nodegauge.analysis.observations.series import JudgedSeries
 from nodegauge.model.finding import Cause
 from nodegauge.model.hostlist import compress
 from nodegauge.model.times import day_text
@@ -28,7 +28,7 @@ class Brief:
     nodes: list[str]
     parts: list[str]
     causes: list[Cause]
-    normal: Sequence[Series]
+    normal: Sequence[JudgedSeries]
     drains: bool  # its node's verdict is `drain`
 
     @property
@@ -135,7 +135,7 @@ def lasting(seconds: float) -> str:
     return counted(max(round(seconds), 1), "second")
 
 
-def series_name(series: Series) -> str:
+def series_name(series: JudgedSeries) -> str:
     # With dozens of tags a name would fill the sentence; the evidence has them all.
     tags = ", ".join(value for key, value in sorted(series.tags.items()) if key in _TELLING_TAGS)
     return f"{series.benchmark} {series.metric}" + (f" ({tags})" if tags else "")

@@ -13,8 +13,8 @@ from psycopg_pool import PoolTimeout
 from nodegauge.api.service import Db, Service, TheService
 from nodegauge.model.access import ROLES, Role, Token
 from nodegauge.model.errors import quoted
-from nodegauge.store.inventory import names
 from nodegauge.store import tokens
+from nodegauge.store.inventory import names
 
 SESSION_COOKIE = "nodegauge_session"
 

@@ -13,11 +13,10 @@ from nodegauge.model.batch_job import LONGEST_SILENCE, BatchJob
 from nodegauge.model.errors import Refused, quoted
 from nodegauge.model.times import read_zone
 from nodegauge.store.campaigning import agents
-from nodegauge.store.results import hindsight
-from nodegauge.store.workload import job_search
-from nodegauge.store.workload import job_settings
 from nodegauge.store.inventory import names
+from nodegauge.store.results import hindsight
 from nodegauge.store.results.hindsight import JobRun
+from nodegauge.store.workload import job_search, job_settings
 
 # Schedulers use ids again. Runs this much older than an id's last belong to another job.
 LONGEST_JOB = timedelta(days=14)

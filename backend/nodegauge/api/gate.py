@@ -11,7 +11,7 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from nodegauge.api.problems import problem
-from nodegauge.api.service import Config
+from nodegauge.api.service import ApiConfig
 from nodegauge.model import limits
 
 UPLOADS = "/api/v1/uploads"
@@ -56,7 +56,7 @@ def _later() -> dict[str, str]:
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, config: Config, script_hashes: Sequence[str]) -> None:
+    def __init__(self, app: ASGIApp, config: ApiConfig, script_hashes: Sequence[str]) -> None:
         self._app = app
         self._config = config
         self._rate = RateLimit(config.rate_limit)

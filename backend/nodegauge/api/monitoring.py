@@ -15,13 +15,10 @@ from nodegauge.api.access import Reader
 from nodegauge.api.problems import RETRY_AFTER
 from nodegauge.api.service import Db
 from nodegauge.model.verdict import VERDICTS
-from nodegauge.store.campaigning import alerts
-from nodegauge.store.judging import examinations
-from nodegauge.store.judging import findings
 from nodegauge.store import health
+from nodegauge.store.campaigning import alerts
 from nodegauge.store.inventory import names
-from nodegauge.store.judging import standings
-from nodegauge.store.judging import verdicts
+from nodegauge.store.judging import examinations, findings, standings, verdicts
 
 router = APIRouter(tags=["monitoring"])
 

@@ -30,7 +30,7 @@ class Provider:
 
 
 @dataclass(frozen=True, slots=True)
-class Config:
+class ApiConfig:
     database_url: str
     public_read: bool = False
     public_url: str | None = None
@@ -46,7 +46,7 @@ class Config:
 
 @dataclass(slots=True)
 class Service:
-    config: Config
+    config: ApiConfig
     send: Callable[[str], None]
     collector: Callable[[], bytes]  # builds the collector's zipapp
     engine: Engine = field(init=False)

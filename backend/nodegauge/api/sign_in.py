@@ -14,7 +14,7 @@ from sqlalchemy import Connection
 
 from nodegauge.api import oidc
 from nodegauge.api.access import SESSION_COOKIE
-from nodegauge.api.service import Config, Db, TheService
+from nodegauge.api.service import ApiConfig, Db, TheService
 from nodegauge.model.access import Token
 from nodegauge.model.errors import Refused
 from nodegauge.store import tokens
@@ -31,7 +31,7 @@ _NEXT_LIFETIME = timedelta(minutes=15)
 _PAGE = jinja2.Template((files(__package__) / "sign_in.html").read_text("utf-8"), autoescape=True)
 
 
-def _page(config: Config, status: int = 200, error: str = "", leaving: bool = False) -> Response:
+def _page(config: ApiConfig, status: int = 200, error: str = "", leaving: bool = False) -> Response:
     text = _PAGE.render(
         prefix=config.prefix, provider=config.provider, error=error, leaving=leaving
     )
@@ -39,14 +39,19 @@ def _page(config: Config, status: int = 200, error: str = "", leaving: bool = Fa
 
 
 def _redirect_with_cookie(
-    request: Request, config: Config, target: str, name: str, value: str, lifetime: timedelta
+    request: Request, config: ApiConfig, target: str, name: str, value: str, lifetime: timedelta
 ) -> Response:
     response = RedirectResponse(target, 303, {"Cache-Control": "no-store"})
     return _with_cookie(response, request, config, name, value, lifetime)
 
 
 def _with_cookie(
-    response: Response, request: Request, config: Config, name: str, value: str, lifetime: timedelta
+    response: Response,
+    request: Request,
+    config: ApiConfig,
+    name: str,
+    value: str,
+    lifetime: timedelta,
 ) -> Response:
     response.set_cookie(
         name,
@@ -60,7 +65,7 @@ def _with_cookie(
     return response
 
 
-def _enter(request: Request, config: Config, secret: str, lifetime: timedelta) -> Response:
+def _enter(request: Request, config: ApiConfig, secret: str, lifetime: timedelta) -> Response:
     asked = unquote(request.cookies.get(_NEXT_COOKIE, ""))
     # To a browser, // and /\ begin the name of another host.
     is_ours = re.fullmatch(re.escape(config.prefix) + r"/(?![/\\]|sign-)[!-~]*", asked)
@@ -71,7 +76,7 @@ def _enter(request: Request, config: Config, secret: str, lifetime: timedelta) -
     return response
 
 
-def _open_session(request: Request, config: Config, db: Connection, token: Token) -> Response:
+def _open_session(request: Request, config: ApiConfig, db: Connection, token: Token) -> Response:
     # A link's expiry is that of the link alone; a token's also ends its sessions.
     lifetime, parent = SESSION_LIFETIME, None if token.kind == "link" else token.id
     if parent and token.expires_at:
@@ -109,7 +114,7 @@ async def sign_in_by_token(request: Request, service: TheService) -> Response:
     return await run_in_threadpool(check)
 
 
-def _attempt(config: Config, secret: str) -> oidc.Attempt:
+def _attempt(config: ApiConfig, secret: str) -> oidc.Attempt:
     return oidc.Attempt(secret, f"{(config.public_url or '').rstrip('/')}/sign-in/provider/return")
 
 

@@ -44,7 +44,7 @@ class Change:
 
 
 @dataclass(frozen=True, slots=True)
-class Machine:
+class MachineState:
     """What is known of a machine, whichever campaign is asking."""
 
     nodes: Mapping[str, SchedulerNode]
@@ -79,7 +79,7 @@ def is_ours(remedy: Remedy, node: SchedulerNode | None) -> bool:
     return node is not None and node.state == "drained" and node.reason == remedy.reason
 
 
-def _follow_drain(remedy: Remedy, machine: Machine, doubted: set[str]) -> Change | None:
+def _follow_drain(remedy: Remedy, machine: MachineState, doubted: set[str]) -> Change | None:
     node = machine.nodes.get(remedy.node)
     if node is None or node.state == "down":
         return None  # away for repair, perhaps; who holds it shows when it is back
@@ -96,7 +96,7 @@ def _follow_drain(remedy: Remedy, machine: Machine, doubted: set[str]) -> Change
 
 
 def follow_up(
-    campaign_id: int, settings: Remedies, machine: Machine, now: datetime
+    campaign_id: int, settings: Remedies, machine: MachineState, now: datetime
 ) -> Iterator[Change]:
     """What becomes of the remedies that this campaign has begun."""
     doubted = {n for f in machine.findings if f.finding.kind in _DOUBTS for n in f.finding.nodes}
@@ -127,7 +127,7 @@ def follow_up(
 
 
 def _obstacle(
-    kind: RemedyKind, node: SchedulerNode, settings: Remedies, machine: Machine, out: int
+    kind: RemedyKind, node: SchedulerNode, settings: Remedies, machine: MachineState, out: int
 ) -> str | None:
     most = settings.most_nodes(len(machine.nodes))
     if not node.takes_jobs:
@@ -149,7 +149,7 @@ def _counts(remedy: Remedy) -> bool:
 
 
 def begin(
-    campaign_id: int, settings: Remedies, chosen: set[str], machine: Machine, now: datetime
+    campaign_id: int, settings: Remedies, chosen: set[str], machine: MachineState, now: datetime
 ) -> Iterator[Change]:
     """Remedies for the findings on the `chosen` nodes, the worst first."""
     # What another campaign withheld is its own affair; what a person overrode binds them all.

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from nodegauge.campaigns.remedies import Machine
+from nodegauge.campaigns.remedies import MachineState
 from nodegauge.model.catalogue import Series
 from nodegauge.model.finding import Evidence, Finding
 from nodegauge.model.kinds import KINDS
@@ -36,7 +36,7 @@ def counted_for(policy: Policy) -> timedelta:
     return max(SHORTEST_COUNT, timedelta(seconds=2 * most_retests(policy) * policy.spacing))
 
 
-def in_doubt(machine: Machine, benchmarks: Collection[str]) -> set[str]:
+def in_doubt(machine: MachineState, benchmarks: Collection[str]) -> set[str]:
     """The nodes whose verdict or repair one more occasion of these benchmarks could change."""
     doubted = {node for node, verdict in machine.verdicts.items() if verdict.retest}
     named, helped = set[str](), set[str]()
@@ -69,7 +69,7 @@ def narrowing(evidence: Collection[Evidence], series: Iterable[Series]) -> list[
 
 
 def retests(
-    machine: Machine,
+    machine: MachineState,
     doubted: Collection[str],
     done: Mapping[str, int],
     measured: Mapping[str, datetime],

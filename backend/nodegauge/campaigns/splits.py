@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from nodegauge.campaigns.coverage import Target
-from nodegauge.campaigns.remedies import Machine
+from nodegauge.campaigns.remedies import MachineState
 from nodegauge.campaigns.retests import most_retests
 from nodegauge.campaigns.spec import Spec
 from nodegauge.model.campaign import Order
@@ -26,12 +26,12 @@ class Stock:
     done: Mapping[str, int]
 
 
-def suspects(machine: Machine) -> set[str]:
+def suspects(machine: MachineState) -> set[str]:
     found = (one.finding for one in machine.findings)
     return {node for one in found if one.kind == "slow-in-jobs" for node in one.nodes}
 
 
-def pending(spec: Spec, machine: Machine, stock: Stock) -> list[tuple[Finding, list[Target]]]:
+def pending(spec: Spec, machine: MachineState, stock: Stock) -> list[tuple[Finding, list[Target]]]:
     """The findings that this campaign can split, each with the suspects to run."""
     most = most_retests(machine.policy) + spec.job_nodes.bit_length()
     usable = {t.node.name: t for t in reversed(stock.targets) if t.node.takes_jobs}
@@ -51,7 +51,7 @@ def _fits(target: Target, lead: Target, spec: Spec) -> bool:
     return in_reach and target.memory_mode == lead.memory_mode
 
 
-def orders(spec: Spec, machine: Machine, stock: Stock, now: datetime) -> Iterator[Order]:
+def orders(spec: Spec, machine: MachineState, stock: Stock, now: datetime) -> Iterator[Order]:
     """A split is as large as the campaign's other jobs, so that their results are its baseline."""
     rng = random.Random(now.isoformat())
     unfit = {

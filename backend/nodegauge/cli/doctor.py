@@ -19,9 +19,8 @@ from nodegauge.client import ApiError, Client
 from nodegauge.formats import load_recipes
 from nodegauge.model.errors import Refused
 from nodegauge.model.units import for_people
+from nodegauge.store import health, schema
 from nodegauge.store.judging import examinations
-from nodegauge.store import health
-from nodegauge.store import schema
 from nodegauge_worker import broker
 
 _LONG_WAIT = timedelta(minutes=15)

@@ -15,7 +15,7 @@ _THIS_FILE = (413, 422)
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class ImportedFile:
     """What became of a file that holds results."""
 
     name: str
@@ -28,7 +28,7 @@ class Outcome:
     jobs: int = 0
 
 
-def try_file(survey: Survey, file: File) -> Outcome | None:
+def try_file(survey: Survey, file: File) -> ImportedFile | None:
     """A dry run's outcome. None for a file that cannot be read."""
     try:
         data = file.read()
@@ -36,7 +36,9 @@ def try_file(survey: Survey, file: File) -> Outcome | None:
     except (OSError, Refused) as error:
         survey.leave_out(file.name, error)
         return None
-    return Outcome(file.name, parsed.format, parsed.count, parsed.warnings, jobs=parsed.job_count)
+    return ImportedFile(
+        file.name, parsed.format, parsed.count, parsed.warnings, jobs=parsed.job_count
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +49,7 @@ class Importer:
     client: Client
     replaces: bool
 
-    def send(self, file: File) -> Outcome | None:
+    def send(self, file: File) -> ImportedFile | None:
         try:
             return self._send(file, file.read())
         except ApiError as error:
@@ -58,7 +60,7 @@ class Importer:
             self.survey.leave_out(file.name, error)
         return None
 
-    def _send(self, file: File, data: bytes) -> Outcome:
+    def _send(self, file: File, data: bytes) -> ImportedFile:
         parsed, hints = self.survey.parse(file, data, self.survey.hints_for(file, data))
         labels = as_parameters(asdict(hints))
         send = partial(self.client.upload, data, tries=8, bulk="true", name=file.name, **labels)
@@ -68,11 +70,11 @@ class Importer:
             self.client.delete(f"/api/v1/uploads/{earlier}")
             receipt = send()
         is_known = receipt["status"] != "pending"
-        return Outcome(
+        return ImportedFile(
             file.name, warnings=parsed.warnings, upload=receipt["id"], sent_before=is_known
         )
 
-    def settled(self, outcome: Outcome) -> Outcome | None:
+    def settled(self, outcome: ImportedFile) -> ImportedFile | None:
         """The outcome once the server has read the file too."""
         assert outcome.upload is not None
         upload = self.client.wait(outcome.upload)

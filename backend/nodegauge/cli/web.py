@@ -7,7 +7,7 @@ from a2wsgi import WSGIMiddleware
 from fastapi import FastAPI
 
 from nodegauge.api.app import create_app
-from nodegauge.api.service import Config, Provider, Service
+from nodegauge.api.service import ApiConfig, Provider, Service
 from nodegauge.cli import zipapp
 from nodegauge.cli.logs import start_logging
 from nodegauge.cli.settings import Settings, read_settings
@@ -17,7 +17,7 @@ from nodegauge_worker import broker
 OWN_ADDRESS = "_NODEGAUGE_OWN_ADDRESS"
 
 
-def api_config(settings: Settings) -> Config:
+def api_config(settings: Settings) -> ApiConfig:
     provider = None
     if settings.oidc_issuer and settings.oidc_client_id:
         provider = Provider(
@@ -28,7 +28,7 @@ def api_config(settings: Settings) -> Config:
             settings.oidc_groups_claim,
             settings.oidc_scopes,
         )
-    return Config(
+    return ApiConfig(
         settings.need_database(),
         settings.public_read,
         settings.public_url,

@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from nodegauge.formats.clock import UNZONED, printed_time
-from nodegauge.formats.facts import Facts, Layout
+from nodegauge.formats.facts import Facts, RunStarts
 
 DATE = (
     r"[A-Z][a-z]{2},? (?:[A-Z][a-z]{2} \d\d?|\d\d? [A-Z][a-z]{2})(?: \d{4})? "
@@ -36,7 +36,7 @@ _NODES = "|".join(
 class Banners:
     """For the run on a line, each fact that was printed for it."""
 
-    def __init__(self, layout: Layout, around: "Banners | None" = None) -> None:
+    def __init__(self, layout: RunStarts, around: "Banners | None" = None) -> None:
         self.layout, self._around = layout, around
         self._facts: dict[str, Facts] = {}
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from nodegauge.formats.reading import OverLimit
-from nodegauge.formats.section import Section, number
+from nodegauge.formats.section import Passage, number
 from nodegauge.model import limits
 from nodegauge.model.errors import Refused
 
@@ -53,27 +53,27 @@ def _too_deep() -> OverLimit:
 
 
 @dataclass(frozen=True, slots=True)
-class Field:
+class JsonValue:
     """A JSON value. Asking for what it is not gives nothing, never an error."""
 
     value: object
 
-    def __getitem__(self, key: str | int) -> "Field":
+    def __getitem__(self, key: str | int) -> "JsonValue":
         if isinstance(self.value, dict):
-            return Field(self.value.get(key))
+            return JsonValue(self.value.get(key))
         if isinstance(self.value, list) and isinstance(key, int) and key < len(self.value):
-            return Field(self.value[key])
-        return Field(None)
+            return JsonValue(self.value[key])
+        return JsonValue(None)
 
-    def __iter__(self) -> Iterator["Field"]:
-        return map(Field, self.value if isinstance(self.value, list) else ())
+    def __iter__(self) -> Iterator["JsonValue"]:
+        return map(JsonValue, self.value if isinstance(self.value, list) else ())
 
     def __bool__(self) -> bool:
         return bool(self.value)
 
-    def items(self) -> Iterator[tuple[str, "Field"]]:
+    def items(self) -> Iterator[tuple[str, "JsonValue"]]:
         pairs = self.value.items() if isinstance(self.value, dict) else ()
-        return ((key, Field(value)) for key, value in pairs)
+        return ((key, JsonValue(value)) for key, value in pairs)
 
     @property
     def text(self) -> str | None:
@@ -84,10 +84,10 @@ class Field:
         return number(self.text)
 
 
-def document(section: Section) -> Field | None:
+def document(section: Passage) -> JsonValue | None:
     """The JSON object with which a section starts; None if it is cut off or broken."""
     try:
-        return Field(json_at(_C_SPELLING.sub(": null", section.text))[0])
+        return JsonValue(json_at(_C_SPELLING.sub(": null", section.text))[0])
     except OverLimit:
         raise
     except Refused:

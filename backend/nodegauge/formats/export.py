@@ -26,7 +26,7 @@ _OF_THE_VALUE = pl.Schema(
 
 
 @dataclass(frozen=True, slots=True)
-class Layout:
+class ExportColumns:
     """The keys that have a column. They must be known before the first row is written."""
 
     tags: Sequence[str]
@@ -56,7 +56,7 @@ class Layout:
         )
 
 
-def csv_pieces(layout: Layout, pages: Iterable[Sequence[Measurement]]) -> Iterator[bytes]:
+def csv_pieces(layout: ExportColumns, pages: Iterable[Sequence[Measurement]]) -> Iterator[bytes]:
     """UTF-8 with a BOM, without which Excel reads another code page."""
     yield layout.frame([]).write_csv(include_bom=True).encode()
     harmless = pl.col(pl.String).str.replace(f"^({FORMULA_START})", "'$1")
@@ -65,7 +65,9 @@ def csv_pieces(layout: Layout, pages: Iterable[Sequence[Measurement]]) -> Iterat
         yield frame.write_csv(include_header=False, datetime_format="%FT%T%.fZ").encode()
 
 
-def write_parquet(layout: Layout, pages: Iterable[Sequence[Measurement]], folder: Path) -> Path:
+def write_parquet(
+    layout: ExportColumns, pages: Iterable[Sequence[Measurement]], folder: Path
+) -> Path:
     """One Parquet file in this empty folder, written without holding more than a page."""
     parts = [folder / "0.arrow"]
     layout.frame([]).write_ipc(parts[0])

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from nodegauge.formats.section import Section
+from nodegauge.formats.section import Passage
 from nodegauge.formats.speakers import Speaker
 
 _EPILOGUE = (
@@ -25,7 +25,7 @@ class Fact:
 
 
 @dataclass(frozen=True)
-class Layout:
+class RunStarts:
     """A speaker's text, and the lines on which each benchmark's runs start, in order."""
 
     speaker: Speaker
@@ -40,7 +40,7 @@ class Layout:
         return [fact.line for fact in self.found(_EPILOGUE)]
 
     def found(self, pattern: str) -> Iterator[Fact]:
-        for part in Section(self.speaker.text).split(pattern):
+        for part in Passage(self.speaker.text).split(pattern):
             yield Fact(self.speaker.lines[part.line - 1], part.word(pattern), pattern)
 
     def has_run(self, start: int, end: int) -> bool:

@@ -13,7 +13,7 @@ from functools import cached_property, lru_cache
 from nodegauge.formats.banners import DATE, LEAD, Banners
 from nodegauge.formats.facts import Fact, Facts
 from nodegauge.formats.run import short_host
-from nodegauge.formats.section import Section
+from nodegauge.formats.section import Passage
 from nodegauge.formats.speakers import NODE_NAME
 from nodegauge.model import hostlist
 from nodegauge.model.errors import Refused
@@ -87,7 +87,7 @@ class Span:
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class Attribution:
     node: str | None = None
     doubt: str | None = None  # why a name that stands near the run is not taken
 
@@ -98,31 +98,37 @@ class Hosts:
     def __init__(self, banners: Banners) -> None:
         self.banners, self._layout = banners, banners.layout
 
-    def place(self, line: int, benchmark: str, span: Span) -> Place:
+    def place(self, line: int, benchmark: str, span: Span) -> Attribution:
         listed, host = self._lists.of(line), self._hosts.of(line)
         if host and listed and not _agree(host, listed):
             # In one banner the scheduler knows best. Otherwise the older one is another job's.
             first, last = sorted((host, listed), key=lambda fact: fact.line)
             apart = self._layout.has_run(first.line, last.line)
             if apart and last.closes:
-                return Place(doubt=_DISAGREE)
+                return Attribution(doubt=_DISAGREE)
             if last is host and (apart or host.form in (*_HEADINGS, _PSSH)):
                 listed = None
             else:
                 host = None
         if any(fact and fact.form in self._torn for fact in (host, listed)):
-            return Place(doubt=_TORN)
+            return Attribution(doubt=_TORN)
         names = _members(listed.text) if listed else []
         if listed and len(names) == 1 and not (host and host.text is None):
             return self._in_its_turn(listed, line, benchmark)
-        whole_job = Place(",".join(names) if names[1:] and not span.one_node else None)
+        whole_job = Attribution(",".join(names) if names[1:] and not span.one_node else None)
         if host is None:
             return whole_job
         if host.text is None:
-            return whole_job if whole_job.node else Place(doubt=_NO_TURN if host.form else None)
+            return (
+                whole_job if whole_job.node else Attribution(doubt=_NO_TURN if host.form else None)
+            )
         name = next(iter(_members(host.text)), "")
         if _members(host.text)[1:]:
-            return Place(host.text) if "srun" in host.form and not span.one_node else Place()
+            return (
+                Attribution(host.text)
+                if "srun" in host.form and not span.one_node
+                else Attribution()
+            )
         if host.form in _TURNS or self._is_loop(listed):
             # In a loop, the size of the job is not that of a turn.
             if not span.one_node and (span.needs_a_peer or span.says_many):
@@ -131,18 +137,20 @@ class Hosts:
         if whole_job.node or span.is_shared:
             return whole_job
         if _LOGIN.search(name):
-            return Place(doubt=f"{name} looks like a login node; if it ran there, give --node")
+            return Attribution(
+                doubt=f"{name} looks like a login node; if it ran there, give --node"
+            )
         if names or span.in_a_job_of_many:
-            return Place(doubt=f"{name} ran the script, and its job had other nodes too")
+            return Attribution(doubt=f"{name} ran the script, and its job had other nodes too")
         if not span.one_node:
-            return Place(doubt=f"its ranks may span nodes; if all ran on {name}, tag nodes=1")
+            return Attribution(doubt=f"its ranks may span nodes; if all ran on {name}, tag nodes=1")
         return self._in_its_turn(host, line, benchmark)
 
-    def _in_its_turn(self, name: Fact, line: int, benchmark: str) -> Place:
+    def _in_its_turn(self, name: Fact, line: int, benchmark: str) -> Attribution:
         """A name with more runs than the others has those of a turn that printed none."""
         if (name.form, benchmark, line) in self._surplus:
-            return Place(doubt=_NO_TURN)
-        return Place(next(iter(_members(name.text)), None))
+            return Attribution(doubt=_NO_TURN)
+        return Attribution(next(iter(_members(name.text)), None))
 
     @cached_property
     def _surplus(self) -> set[tuple[str, str, int]]:
@@ -181,7 +189,7 @@ class Hosts:
         layout = self._layout
         forms = {form: list(layout.found(form)) for form in (*_HEADINGS, _RUNNING, _PROMPT)}
         either = [*_LISTS, _PSSH, _OWN_HOST, _UNAME]
-        if Section(layout.speaker.text).find(_SURELY_BARE):
+        if Passage(layout.speaker.text).find(_SURELY_BARE):
             either.append(_BARE)
         forms |= {form: layout.placed(layout.found(form)) for form in either}
         for form in _LISTS:

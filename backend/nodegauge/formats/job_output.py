@@ -6,22 +6,22 @@ from dataclasses import dataclass, replace
 
 from nodegauge.formats.banners import Banners
 from nodegauge.formats.clock import UNZONED
-from nodegauge.formats.facts import Layout
-from nodegauge.formats.hosts import Hosts, Place, Span
+from nodegauge.formats.facts import RunStarts
+from nodegauge.formats.hosts import Attribution, Hosts, Span
 from nodegauge.formats.long_logs import Skimmer
 from nodegauge.formats.reading import Defaults, check_count
-from nodegauge.formats.run import Run
-from nodegauge.formats.section import Program, Section
+from nodegauge.formats.run import PrintedRun
+from nodegauge.formats.section import Passage, Program
 from nodegauge.formats.speakers import Speaker, tidy, untangle
 from nodegauge.model import hostlist
 
-_Runs = list[tuple[Program, Run]]
+_Runs = list[tuple[Program, PrintedRun]]
 _UNSIZED = "does not print the size of its job; tag ranks=N, or unlike runs are compared"
 
 
 def find_runs(
     blocks: Iterable[str], programs: Sequence[Program], defaults: Defaults, asked_for: bool
-) -> Iterator[tuple[str, Run]]:
+) -> Iterator[tuple[str, PrintedRun]]:
     """Each run, with the name of its format."""
 
     def may_matter(block: str) -> bool:
@@ -66,7 +66,7 @@ def find_runs(
     yield from found
 
 
-def _tell_servers(paired: list[Run]) -> None:
+def _tell_servers(paired: list[PrintedRun]) -> None:
     """Pairs are judged by changing partners. The clients of one server can be compared directly."""
     clients = {run.node for run in paired}
     if len({run.keys["peer"] for run in paired}) == 1 < len(clients):
@@ -85,13 +85,13 @@ class _Surroundings:
     is_one_of_many: bool  # ranks that each printed a run
     said: set[str]
 
-    def _remark(self, run: Run, text: str) -> None:
+    def _remark(self, run: PrintedRun, text: str) -> None:
         """Once in a file is enough."""
         if text not in self.said:
             self.said.add(text)
             run.remarks.append(text)
 
-    def complete(self, run: Run, program: Program) -> None:
+    def complete(self, run: PrintedRun, program: Program) -> None:
         line, banners, defaults = run.line or 1, self.own.banners, self.defaults
         if not run.remote and not hostlist.is_many(run.node or ""):
             run.node = self.speaker.node or run.node
@@ -111,7 +111,7 @@ class _Surroundings:
         if run.unsized and run.figures and not run.failed_check:
             self._size(run, program, line)
 
-    def _place(self, run: Run, program: Program, line: int) -> Place:
+    def _place(self, run: PrintedRun, program: Program, line: int) -> Attribution:
         keys = self.defaults.tags | run.keys
         nodes = str(keys.get("nodes") or self.own.banners.nodes(line) or "")
         span = Span(
@@ -124,12 +124,12 @@ class _Surroundings:
         if place.node or place.doubt or self.own is self.common:
             return place
         if self.speaker.file:
-            return Place(None if span.is_shared else self.speaker.node_of_file)
+            return Attribution(None if span.is_shared else self.speaker.node_of_file)
         if self.is_one_of_many and nodes != "1":
             span = replace(span, in_a_job_of_many=True)
         return self.common.place(line, run.benchmark, span)
 
-    def _size(self, run: Run, program: Program, line: int) -> None:
+    def _size(self, run: PrintedRun, program: Program, line: int) -> None:
         banners, given = self.own.banners, self.defaults.tags
         listed = run.node or self.defaults.node or ""
         size = {
@@ -145,12 +145,12 @@ def _count(nodes: str) -> int:
     return len(hostlist.expand(nodes))
 
 
-def _layout(speaker: Speaker, runs: _Runs) -> Layout:
+def _layout(speaker: Speaker, runs: _Runs) -> RunStarts:
     lines = defaultdict(set)
     for _, run in runs:
         if run.figures or run.failure or run.failed_check or run.cut_off:
             lines[run.benchmark].add(run.line or 1)
-    return Layout(speaker, {benchmark: sorted(own) for benchmark, own in lines.items()})
+    return RunStarts(speaker, {benchmark: sorted(own) for benchmark, own in lines.items()})
 
 
 def _is_marked(program: Program, text: str) -> bool:
@@ -159,8 +159,8 @@ def _is_marked(program: Program, text: str) -> bool:
 
 def _runs_of(
     text: str, marked: list[Program], unmarked: list[Program]
-) -> Iterator[tuple[Program, Run]]:
-    output = Section(text)
+) -> Iterator[tuple[Program, PrintedRun]]:
+    output = Passage(text)
     for program in marked:
         if _is_marked(program, output.text):
             yield from ((program, run) for run in program.read(output))

@@ -13,7 +13,7 @@ from nodegauge.formats.content import Content
 from nodegauge.formats.documents import json_values
 from nodegauge.formats.jobs import JOB_FORMATS, JobFormat
 from nodegauge.formats.programs import PROGRAMS
-from nodegauge.formats.reading import OverLimit, Parsed, Reading
+from nodegauge.formats.reading import Gatherer, OverLimit, Parsed
 from nodegauge.formats.recipes import WHOLE_FILE_FORMATS, Recipe
 from nodegauge.formats.section import Program
 from nodegauge.formats.tables import delimited, json_rows, parquet, text, workbook
@@ -81,13 +81,13 @@ def _is_binary(content: Content) -> bool:
 
 def _reader(hints: Hints, recipes: Sequence[Recipe], unpacked_bytes: int) -> "_Reader":
     programs = {each.name: each for each in (*PROGRAMS, *(recipe.program() for recipe in recipes))}
-    reader = _Reader(Reading(hints), programs, archives.Allowance(unpacked_bytes))
+    reader = _Reader(Gatherer(hints), programs, archives.Allowance(unpacked_bytes))
     return reader.asking_for(hints.format)
 
 
 @dataclass(frozen=True)
 class _Reader:
-    reading: Reading
+    reading: Gatherer
     programs: dict[str, Program]
     allowance: archives.Allowance
     wanted: str | None = None
@@ -209,7 +209,9 @@ class _Reader:
                 timed.failure = "its output shows that it failed"
             self.reading.add_run("nodegauge", timed)
 
-    def _read_wrapped(self, command: result_file.Command, result: result_file.ResultFile) -> bool:
+    def _read_wrapped(
+        self, command: result_file.WrappedCommand, result: result_file.ResultFile
+    ) -> bool:
         """Read a command's output in the collector's circumstances. False if it only failed."""
         reading, scope = self.reading, result.run("")
         outer, failed = reading.defaults, reading.failed_runs

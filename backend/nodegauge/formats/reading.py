@@ -11,7 +11,7 @@ from functools import cached_property, lru_cache
 import polars as pl
 
 from nodegauge.formats import names
-from nodegauge.formats.run import Figure, Run
+from nodegauge.formats.run import PrintedNumber, PrintedRun
 from nodegauge.formats.splits import PEERS, split_warnings
 from nodegauge.formats.tables.vocabulary import is_incidental
 from nodegauge.model import hostlist, limits, times, traits, units
@@ -29,7 +29,7 @@ _ROWS_UNCOMPRESSED = 100_000
 
 
 @dataclass(frozen=True, slots=True)
-class _Part:
+class _Gathered:
     # Large tables wait compressed (Arrow with LZ4), at a fifth of the memory.
     table: pl.DataFrame | bytes
     empty: dict[str, int]  # cells, by column
@@ -45,7 +45,7 @@ class Parsed:
     format: str
     count: int
     warnings: list[str]
-    _parts: list[_Part]
+    _parts: list[_Gathered]
     is_archive: bool = False  # of several files
     jobs: pl.DataFrame = field(default_factory=JOBS_SCHEMA.to_frame)
     columns: Sequence[Column] = ()  # of its tables
@@ -95,7 +95,7 @@ class Defaults:
             *sort_keys(hints.keys),
         )
 
-    def under(self, run: Run) -> "Defaults":
+    def under(self, run: PrintedRun) -> "Defaults":
         """What a run says about itself, with these for what it lacks."""
         tags, context = sort_keys(run.keys)
         return Defaults(
@@ -111,7 +111,7 @@ class OverLimit(Refused):
     """Ends the whole upload, where another refusal would cost only a row or an archive's member."""
 
 
-class Reading:
+class Gatherer:
     """Gathers measurements and warnings, fills in the hints and holds the limits."""
 
     def __init__(self, hints: Hints) -> None:
@@ -130,7 +130,7 @@ class Reading:
         self._member = ""
         self.warnings: dict[str, None] = {}
         self._unshown = 0
-        self._parts: list[_Part] = []
+        self._parts: list[_Gathered] = []
         self._rows: list[tuple[object, ...]] = []
         self._series: set[tuple[object, ...]] = set()
         self._nodes: dict[str, str | None] = {}
@@ -246,12 +246,12 @@ class Reading:
         machine = pl.coalesce("machine", given) if several else pl.coalesce(given, "machine")
         return each_once(jobs.with_columns(machine=machine))
 
-    def add_run(self, format_: str, run: Run) -> None:
+    def add_run(self, format_: str, run: PrintedRun) -> None:
         before = self.count
         self._add_run(run)
         self.formats[format_] += self.count - before
 
-    def _add_run(self, run: Run) -> None:
+    def _add_run(self, run: PrintedRun) -> None:
         where = f"line {run.line}: " if run.line else ""
         name = run.keys.get("program", run.benchmark)
         for remark in run.remarks:
@@ -274,7 +274,7 @@ class Reading:
         except Refused as refusal:
             self.warn(f"{where}{refusal}")
 
-    def _add_figures(self, run: Run, where: str) -> None:
+    def _add_figures(self, run: PrintedRun, where: str) -> None:
         run.node = self.node(run.node or "")
         scope = self.defaults.under(run)
         head = scope.machine, scope.node, scope.time, names.spell_benchmark(run.benchmark)
@@ -315,7 +315,7 @@ class Reading:
         if len(self._rows) >= _ROWS_PER_PART:
             self._flush()
 
-    def _in_base_units(self, figure: Figure) -> tuple[str, float, str]:
+    def _in_base_units(self, figure: PrintedNumber) -> tuple[str, float, str]:
         metric = names.spell_metric(figure.metric)
         conversion = self.unit(metric, figure.unit)
         value = conversion.apply(figure.value)
@@ -336,9 +336,11 @@ class Reading:
     def _keep(self, table: pl.DataFrame) -> None:
         empty = {column.name: column.null_count() for column in table}
         if self.compresses and self.count > _ROWS_UNCOMPRESSED and table.height:
-            self._parts.append(_Part(table.write_ipc(None, compression="lz4").getvalue(), empty))
+            self._parts.append(
+                _Gathered(table.write_ipc(None, compression="lz4").getvalue(), empty)
+            )
         elif table.height:
-            self._parts.append(_Part(table, empty))
+            self._parts.append(_Gathered(table, empty))
 
     def finish(self) -> Parsed:
         self._flush()
@@ -384,11 +386,11 @@ def _sorted(
     return *sort_keys(dict(keys)), {spell_key(key)[0] for key, text in keys if text == ""}
 
 
-def _as_evidence(run: Run, reason: str) -> Run:
+def _as_evidence(run: PrintedRun, reason: str) -> PrintedRun:
     """What stays of a run that failed its check: that it did, on which node, and when."""
     context = {key: value for key, value in run.keys.items() if spell_key(key)[1]}
     said = "".join(c for c in reason if c.isprintable())[: limits.VALUE_CHARACTERS]
-    figures = [Figure(traits.FAILED_CHECK, 1, "1")]
+    figures = [PrintedNumber(traits.FAILED_CHECK, 1, "1")]
     return replace(run, keys=context | {"context.failed": said}, figures=figures)
 
 
@@ -420,7 +422,7 @@ def _checked_time(time: datetime) -> datetime:
     return times.read_time(time.isoformat())
 
 
-def _scatter(figure: Figure) -> tuple[float | None, int | None]:
+def _scatter(figure: PrintedNumber) -> tuple[float | None, int | None]:
     spread, repetitions = figure.spread, figure.repetitions
     return (
         spread if spread is not None and 0 <= spread < math.inf else None,

@@ -16,8 +16,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from nodegauge.formats.clock import printed_time
 from nodegauge.formats.content import Content
-from nodegauge.formats.run import Figure, Run, short_host
-from nodegauge.formats.section import Program, Section, number
+from nodegauge.formats.run import PrintedNumber, PrintedRun, short_host
+from nodegauge.formats.section import Passage, Program, number
 from nodegauge.model import traits, units
 from nodegauge.model.errors import Refused, quoted
 from nodegauge.model.traits import Quantity, Resource
@@ -58,7 +58,7 @@ class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-class Metric(_Strict):
+class RecipeMetric(_Strict):
     name: str = Field(min_length=1)
     pattern: _Capture
     unit: str = Field(min_length=1)
@@ -67,7 +67,7 @@ class Metric(_Strict):
     quantity: Quantity | None = None
 
     @model_validator(mode="after")
-    def _has_a_value(self) -> "Metric":
+    def _has_a_value(self) -> "RecipeMetric":
         if len(groups := _groups(self.pattern)) > 1 and "value" not in groups:
             raise ValueError("its pattern has several groups; name the number's: (?P<value>...)")
         return self
@@ -84,19 +84,19 @@ class Recipe(_Strict):
     node: _Capture | None = None
     time: _Capture | None = None
     tags: dict[str, _Capture] = Field(default_factory=dict)
-    metrics: list[Metric] = Field(min_length=1)
+    metrics: list[RecipeMetric] = Field(min_length=1)
 
     def program(self) -> Program:
         mark = " ".join(self.recognize.split())
         return Program(self.name, (mark,), self._read, self.resource, read_unmarked=self._read)
 
-    def _read(self, output: Section) -> Iterator[Run]:
+    def _read(self, output: Passage) -> Iterator[PrintedRun]:
         lines = pl.Series(output.text.split("\n"))
         starts = lines.str.contains(self.start).arg_true().to_list() if self.start else []
         starts = starts or [0]
-        runs = [Run(self.benchmark or self.name, output.line + start) for start in starts]
+        runs = [PrintedRun(self.benchmark or self.name, output.line + start) for start in starts]
 
-        def matches(pattern: str | None) -> Iterator[tuple[Run, int, dict[str, str | None]]]:
+        def matches(pattern: str | None) -> Iterator[tuple[PrintedRun, int, dict[str, str | None]]]:
             if pattern:
                 hits = lines.str.contains(pattern).arg_true()
                 found = lines.gather(hits).str.extract_groups(pattern) if _groups(pattern) else None
@@ -125,13 +125,13 @@ def _first(groups: dict[str, str | None]) -> str:
     return next(filter(None, groups.values()), "")
 
 
-def _add(run: Run, metric: Metric, groups: dict[str, str | None]) -> None:
+def _add(run: PrintedRun, metric: RecipeMetric, groups: dict[str, str | None]) -> None:
     text = groups.get("value") if "value" in groups else _first(groups)
     tags = {key: value for key, value in groups.items() if key != "value" and not key.isdigit()}
     if (value := number(text)) is None:
         run.remarks.append(f"{quoted(text or '')} is no number, so it is not a {metric.name}")
     else:
-        figure = Figure(metric.name, value, metric.unit, dict(tags), metric.better)
+        figure = PrintedNumber(metric.name, value, metric.unit, dict(tags), metric.better)
         figure.resource, figure.quantity = metric.resource, metric.quantity
         run.figures.append(figure)
         base = units.conversion(metric.unit).base

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
-from nodegauge.formats.run import Figure, Keys, Run
+from nodegauge.formats.run import Keys, PrintedNumber, PrintedRun
 from nodegauge.model import limits
 from nodegauge.model.errors import Refused
 from nodegauge.model.times import read_time
@@ -68,7 +68,7 @@ class _Kernel(BaseModel):
     measurements: list[_Measurement] = Field(default_factory=list)
 
 
-class Command(BaseModel):
+class WrappedCommand(BaseModel):
     benchmark: str | None = None
     exit_status: int | None = 0
     seconds: float | None = None
@@ -81,7 +81,7 @@ class ResultFile(_Scope):
     machine: str | None = None
     state: _Keys | None = None
     kernels: list[_Kernel] = Field(default_factory=list)
-    command: Command | None = None
+    command: WrappedCommand | None = None
     commands: list["ResultFile"] = Field(default_factory=list)  # those of a site's suite
 
     @classmethod
@@ -104,9 +104,11 @@ class ResultFile(_Scope):
             where = ".".join(map(str, first["loc"]))[:200]
             raise Refused(f"the result file is damaged at {where!a}: {first['msg']}") from None
 
-    def run(self, benchmark: str, node: str | None = None, readings: _Keys | None = None) -> Run:
+    def run(
+        self, benchmark: str, node: str | None = None, readings: _Keys | None = None
+    ) -> PrintedRun:
         """The state and the readings are of the collector's own node, and of no other."""
-        run = Run(benchmark, None, self.machine, node or self.node, self.instant())
+        run = PrintedRun(benchmark, None, self.machine, node or self.node, self.instant())
         if run.node == self.node:
             of_command = self.command.readings if self.command else None
             told = (self.state or {}) | (readings or of_command or {})
@@ -114,14 +116,16 @@ class ResultFile(_Scope):
         run.keys |= self.written_keys()
         return run
 
-    def kernel_runs(self) -> Iterator[Run]:
+    def kernel_runs(self) -> Iterator[PrintedRun]:
         # A kernel that gave nothing leaves no measurement, so the others' context tells of it.
         failed = ", ".join(sorted({k.name for k in self.kernels if k.status in _FAILURES}))
         gave_any = any(k.measurements for k in self.kernels if k.status != "failed")
         for kernel in self.kernels:
             if kernel.status != "ok":
                 reason = f": {kernel.reason}" if kernel.reason else ""
-                yield Run(kernel.name, remarks=[f"{kernel.name} {_said(kernel.status)}{reason}"])
+                yield PrintedRun(
+                    kernel.name, remarks=[f"{kernel.name} {_said(kernel.status)}{reason}"]
+                )
             if kernel.status == "failed" and not gave_any and not kernel.command:
                 run = self.run(kernel.name)
                 run.failed_check, run.resource = kernel.reason or "it failed", kernel.resource
@@ -132,8 +136,8 @@ class ResultFile(_Scope):
                     run.note(failed=failed[: limits.VALUE_CHARACTERS] or None)
                     yield run
 
-    def _runs_of(self, kernel: _Kernel) -> Iterator[Run]:
-        runs: dict[tuple[str | None, ...], Run] = {}
+    def _runs_of(self, kernel: _Kernel) -> Iterator[PrintedRun]:
+        runs: dict[tuple[str | None, ...], PrintedRun] = {}
         for item in kernel.measurements:
             scope = item.benchmark, item.node, item.time
             if scope not in runs:
@@ -142,7 +146,7 @@ class ResultFile(_Scope):
                 )
                 run.time = item.instant() or run.time
             runs[scope].figures.append(
-                Figure(
+                PrintedNumber(
                     item.metric,
                     float("nan") if item.value is None else item.value,
                     item.unit,

@@ -14,7 +14,7 @@ _NO_NODE = re.compile(r"localhost\b|127\.|[0-9a-f]{12}$")
 
 
 @dataclass(slots=True)
-class Figure:
+class PrintedNumber:
     """A number as the file gives it."""
 
     metric: str
@@ -29,7 +29,7 @@ class Figure:
 
 
 @dataclass(slots=True)
-class Run:
+class PrintedRun:
     """One run. With a `failure` it gives no measurement, only a warning.
 
     A `failed_check` is a failure that the program found in its own answers. It counts against the
@@ -42,7 +42,7 @@ class Run:
     node: str | None = None
     time: datetime | None = None
     keys: Keys = field(default_factory=dict)
-    figures: list[Figure] = field(default_factory=list)
+    figures: list[PrintedNumber] = field(default_factory=list)
     failure: str | None = None
     cut_off: bool = False
     remarks: list[str] = field(default_factory=list)
@@ -61,7 +61,7 @@ class Run:
     def add(self, metric: str, value: float | None, unit: str, /, **tags: object) -> None:
         """Add a figure, unless it is missing. Programs print 0 or -1 for "not measured"."""
         if value is not None and value > 0:
-            self.figures.append(Figure(metric, value, unit, tags))
+            self.figures.append(PrintedNumber(metric, value, unit, tags))
 
     def talked_to(self, host: str | None) -> None:
         """Note the other end. An address is no node's name, and `cn01-ib0` is a port of cn01."""

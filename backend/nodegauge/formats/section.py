@@ -14,7 +14,7 @@ from datetime import datetime
 from functools import cache
 
 from nodegauge.formats.clock import printed_time
-from nodegauge.formats.run import Run
+from nodegauge.formats.run import PrintedRun
 from nodegauge.model.traits import Resource
 
 NUMBER = r"[-+]?+(?:\d++\.?+\d*+|\.\d++)(?:[eEdD][-+]?\d++)?+"
@@ -33,7 +33,7 @@ def number(text: str | None) -> float | None:
 
 
 @dataclass(frozen=True, slots=True)
-class Section:
+class Passage:
     """A stretch of a job's output, and the line on which it starts."""
 
     text: str
@@ -73,30 +73,30 @@ class Section:
         start = self.text.rfind("\n", 0, match.start()) + 1
         return self.text[start : start + 160].partition("\n")[0]
 
-    def split(self, pattern: str) -> Iterator["Section"]:
+    def split(self, pattern: str) -> Iterator["Passage"]:
         """A section from each match to the next."""
         starts = [match.start() for match in self.each(pattern)]
         return self._between([*starts, len(self.text)])
 
-    def split_with_lead(self, pattern: str) -> Iterator["Section"]:
+    def split_with_lead(self, pattern: str) -> Iterator["Passage"]:
         """The same, after the text before the first match: a run may have lost its banner."""
         starts = [match.start() for match in self.each(pattern)]
         return self._between([0, *starts, len(self.text)])
 
-    def split_after(self, pattern: str) -> Iterator["Section"]:
+    def split_after(self, pattern: str) -> Iterator["Passage"]:
         """A section up to the end of each match, and then the rest."""
         return self._between([0, *(match.end() for match in self.each(pattern)), len(self.text)])
 
-    def until(self, pattern: str) -> "Section":
+    def until(self, pattern: str) -> "Passage":
         """The text before the first match below the first line."""
         match = compiled(pattern).search(self.text, self.text.find("\n") + 1 or len(self.text))
-        return Section(self.text[: match.start()], self.line) if match else self
+        return Passage(self.text[: match.start()], self.line) if match else self
 
-    def _between(self, cuts: list[int]) -> Iterator["Section"]:
+    def _between(self, cuts: list[int]) -> Iterator["Passage"]:
         line = self.line + self.text.count("\n", 0, cuts[0])
         for start, end in itertools.pairwise(cuts):
             if end > start:
-                yield Section(self.text[start:end], line)
+                yield Passage(self.text[start:end], line)
                 line += self.text.count("\n", start, end)
 
     def rows(self, width: int) -> Iterator[list[str]]:
@@ -140,9 +140,11 @@ class Program:
 
     name: str
     marks: tuple[str, ...]
-    read: Callable[[Section], Iterable[Run]]
+    read: Callable[[Passage], Iterable[PrintedRun]]
     resource: Resource | None = None  # what its runs exercise, unless they say so themselves
     # Its results take the names of our own kernels, and the tag `program` keeps them apart.
     shares_names: bool = False
     one_node: bool = False  # it cannot span nodes, so the job's host is its node
-    read_unmarked: Callable[[Section], Iterable[Run]] | None = None  # only when asked for by name
+    read_unmarked: Callable[[Passage], Iterable[PrintedRun]] | None = (
+        None  # only when asked for by name
+    )

@@ -30,7 +30,7 @@ DIAGNOSES: dict[Diagnosis, str] = {
 
 
 @dataclass(frozen=True, slots=True)
-class Difference:
+class OddKey:
     """A context key's `value` on a node, what is `usual` in its class, and its own `past` one."""
 
     key: str

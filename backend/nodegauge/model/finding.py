@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Literal, Self
 
 from nodegauge.model.catalogue import Series
-from nodegauge.model.diagnosis import Diagnosis, Difference, SensorReading
+from nodegauge.model.diagnosis import Diagnosis, OddKey, SensorReading
 from nodegauge.model.kinds import Kind
 from nodegauge.model.repair import RepairState
 from nodegauge.model.suspect import Suspect
@@ -60,7 +60,7 @@ class Finding:
     diagnosis: Diagnosis | None = None
     proof: list[str] = field(default_factory=list)  # of the diagnosis, against peers and past
     checked: list[str] = field(default_factory=list)  # sensors and keys that were found normal
-    differences: list[Difference] = field(default_factory=list)
+    differences: list[OddKey] = field(default_factory=list)
     to_split: list[str] = field(default_factory=list)  # the suspect nodes to run apart next
     suspects: list[Suspect] = field(default_factory=list)  # of a spell: the jobs that fit it best
     jobs_during: int = 0  # all that are known to have run during it

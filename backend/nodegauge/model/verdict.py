@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal, Self
 
-from nodegauge.model.diagnosis import Diagnosis, Difference
+from nodegauge.model.diagnosis import Diagnosis, OddKey
 from nodegauge.model.errors import Refused
 from nodegauge.model.times import day_text, span_text
 
@@ -54,7 +54,7 @@ class Verdict:
     good_until: datetime | None = None  # without new results it is unknown from then on
     retest: bool = False  # whether one more occasion could change the verdict
     diagnosis: Diagnosis | None = None
-    differences: list[Difference] = field(default_factory=list)  # of its state from its class's
+    differences: list[OddKey] = field(default_factory=list)  # of its state from its class's
 
     def at(self, now: datetime) -> Self:
         if self.verdict != "good" or self.good_until is None or now <= self.good_until:

@@ -11,7 +11,7 @@ from nodegauge.model.hostlist import natural_order
 from nodegauge.model.measurement import keys_text
 from nodegauge.model.tags import as_number
 from nodegauge.papers.outline import Drawing
-from nodegauge.papers.results import Row, usable
+from nodegauge.papers.results import SelectableResult, usable
 
 # The tags that move when a key does, as the ranks do with the nodes.
 FOLLOWERS = {
@@ -39,14 +39,14 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list
 
 
 @dataclass(frozen=True, slots=True)
-class Sweep:
+class SweptCurve:
     """One curve: the keys that tell it from the others, and its results at each x, in order."""
 
     keys: dict[str, str]
-    cells: dict[str, list[Row]]
+    cells: dict[str, list[SelectableResult]]
 
     @property
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[SelectableResult]:
         return [row for cell in self.cells.values() for row in cell]
 
     @property
@@ -71,35 +71,35 @@ class Sweep:
         return numbers.tolist(), [row.result.value for row in self.rows]
 
 
-def median_of(rows: Sequence[Row]) -> float:
+def median_of(rows: Sequence[SelectableResult]) -> float:
     return float(np.median([row.result.value for row in rows]))
 
 
-def preference(rows: Sequence[Row]) -> tuple[object, ...]:
+def preference(rows: Sequence[SelectableResult]) -> tuple[object, ...]:
     """Among equals: results without other work, then the most of the machine, then the latest."""
     quiet = not all(row.is_busy for row in rows)
     cpus, moment = max(row.cpus for row in rows), max(row.moment for row in rows)
     return quiet, cpus, moment, max(row.series for row in rows)
 
 
-def _one_series(rows: Sequence[Row]) -> list[Row]:
+def _one_series(rows: Sequence[SelectableResult]) -> list[SelectableResult]:
     return usable(max(grouped(rows, lambda row: row.series).values(), key=preference))
 
 
 def _one_setting(
-    rows: Sequence[Row], keys: Sequence[str], along: Sequence[str], same: Sequence[str]
-) -> list[Row]:
+    rows: Sequence[SelectableResult], keys: Sequence[str], along: Sequence[str], same: Sequence[str]
+) -> list[SelectableResult]:
     """The results at those other tags that give the most points."""
     named = [factor for key in (*keys, *same) for factor in key.split("*")]
     free = {*named, *along, *(follower for key in named for follower in FOLLOWERS.get(key, ()))}
 
-    def setting(row: Row) -> tuple[str | None, ...]:
+    def setting(row: SelectableResult) -> tuple[str | None, ...]:
         result = row.result
         tags = {key: value for key, value in result.tags.items() if key not in free}
         benchmark = None if "benchmark" in free else result.benchmark
         return benchmark, result.metric, result.unit, keys_text(tags), *map(row.get, same)
 
-    def fullness(group: list[Row]) -> tuple[object, ...]:
+    def fullness(group: list[SelectableResult]) -> tuple[object, ...]:
         return len({tuple(map(row.get, keys)) for row in group}), *preference(group)
 
     return max(grouped(rows, setting).values(), key=fullness)
@@ -110,12 +110,12 @@ def _place(key: str, value: str) -> tuple[float, object]:
 
 
 def find_sweeps(
-    rows: Sequence[Row],
+    rows: Sequence[SelectableResult],
     x: str,
     by: Sequence[str] = (),
     along: Sequence[str] = (),
     same: Sequence[str] = (),
-) -> list[Sweep]:
+) -> list[SweptCurve]:
     found = []
     rows = [row for row in rows if row.get(x) is not None]
     apart = [key for key in ALWAYS_BY if key != x]
@@ -127,11 +127,11 @@ def find_sweeps(
             cells = grouped(lines[values], lambda row: row.get(x) or "")
             order = sorted(cells, key=lambda text: _place(x, text))
             named = {key: value for key, value in zip(keys, values, strict=True) if value}
-            found.append(Sweep(named, {text: _one_series(cells[text]) for text in order}))
+            found.append(SweptCurve(named, {text: _one_series(cells[text]) for text in order}))
     return found
 
 
-def sweeps_for(drawing: Drawing, rows: Sequence[Row]) -> tuple[str, list[Sweep]]:
+def sweeps_for(drawing: Drawing, rows: Sequence[SelectableResult]) -> tuple[str, list[SweptCurve]]:
     """The first x along which the results make a curve, and those curves; else none."""
     selected = [
         row.having(result=selector.name)
@@ -148,13 +148,13 @@ def sweeps_for(drawing: Drawing, rows: Sequence[Row]) -> tuple[str, list[Sweep]]
     return drawing.x[0], []
 
 
-def pairs_in(sweeps: Sequence[Sweep], key: str) -> list[tuple[Sweep, Sweep]]:
+def pairs_in(sweeps: Sequence[SweptCurve], key: str) -> list[tuple[SweptCurve, SweptCurve]]:
     """Curves that differ in this key alone, each after its baseline.
 
     That is the smallest of numbers, the earlier software or boot, and otherwise the first.
     """
 
-    def rest(sweep: Sweep) -> str:
+    def rest(sweep: SweptCurve) -> str:
         return keys_text({name: value for name, value in sweep.keys.items() if name != key})
 
     pairs = []
@@ -165,7 +165,7 @@ def pairs_in(sweeps: Sequence[Sweep], key: str) -> list[tuple[Sweep, Sweep]]:
     return pairs
 
 
-def gains(baseline: Sweep, other: Sweep) -> dict[str, float]:
+def gains(baseline: SweptCurve, other: SweptCurve) -> dict[str, float]:
     """How many times as fast as the baseline it is, at each x that both have."""
     base = baseline.speeds
     return {x: speed / base[x] for x, speed in other.speeds.items() if x in base}

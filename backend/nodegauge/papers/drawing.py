@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from nodegauge.model.times import day_text
 from nodegauge.papers import wording
-from nodegauge.papers.curves import Sweep, grouped, pairs_in, sweeps_for
+from nodegauge.papers.curves import SweptCurve, grouped, pairs_in, sweeps_for
 from nodegauge.papers.outline import Drawing
-from nodegauge.papers.results import Row, Source
+from nodegauge.papers.results import ResultSource, SelectableResult
 from nodegauge.papers.selector import Selector
 
 MOST_CURVES = 16  # as many as colours and dashes tell apart
@@ -19,15 +19,15 @@ class Drawn:
 
     drawing: Drawing
     x: str
-    sweeps: list[Sweep]
+    sweeps: list[SweptCurve]
     remarks: list[str]
 
     @property
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[SelectableResult]:
         return [row for sweep in self.sweeps for row in sweep.rows]
 
     @property
-    def pairs(self) -> list[tuple[Sweep, Sweep]]:
+    def pairs(self) -> list[tuple[SweptCurve, SweptCurve]]:
         return pairs_in(self.sweeps, self.drawing.compare or "")
 
     @property
@@ -45,11 +45,11 @@ class Drawn:
         drawn = {sweep.keys.get("result", "") for sweep in self.sweeps}
         return [selector for selector in self.drawing.draw if selector.name not in drawn]
 
-    def name(self, sweep: Sweep) -> str:
+    def name(self, sweep: SweptCurve) -> str:
         keys = {key: sweep.keys[key] for key in self.varying if key in sweep.keys}
         return wording.settings(keys) or sweep.keys["hardware"]
 
-    def gaps(self, rows: Sequence[Row]) -> Iterator[str]:
+    def gaps(self, rows: Sequence[SelectableResult]) -> Iterator[str]:
         """Why it is not whole."""
         for why, selectors in grouped(self.undrawn, lambda one: self._why_not(one, rows)).items():
             names = dict.fromkeys(f"{one.benchmark} {one.metrics[0]}" for one in selectors)
@@ -67,7 +67,7 @@ class Drawn:
             elif key == self.drawing.compare and not self.pairs:
                 yield f"no two results differ in {wording.key_name(key)} alone"
 
-    def _why_not(self, selector: Selector, rows: Sequence[Row]) -> str:
+    def _why_not(self, selector: Selector, rows: Sequence[SelectableResult]) -> str:
         """With a place for the names of the results."""
         if not (own := [row for row in rows if selector.names(row)]):
             return "there is no result of {}"
@@ -81,8 +81,8 @@ class Drawn:
 
 
 def _with_boots(
-    selector: Selector, rows: Sequence[Row], source: Source
-) -> tuple[list[Row], list[str]]:
+    selector: Selector, rows: Sequence[SelectableResult], source: ResultSource
+) -> tuple[list[SelectableResult], list[str]]:
     """Adds the key `boot`: before or after the last boot of the nodes of the latest result.
 
     A result of many nodes carries no uptime, so the boot comes from the nodes' other results.
@@ -105,7 +105,7 @@ def _with_boots(
     return marked, remarks
 
 
-def draw(drawing: Drawing, rows: Sequence[Row], source: Source) -> Drawn:
+def draw(drawing: Drawing, rows: Sequence[SelectableResult], source: ResultSource) -> Drawn:
     remarks: list[str] = []
     if "boot" in drawing.by:
         rows, remarks = _with_boots(drawing.draw[0], rows, source)

@@ -30,11 +30,11 @@ Take = Literal[
 ]
 
 
-class _Part(BaseModel):
+class _OutlineRecord(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
 
-class Claim(_Part):
+class Extremes(_OutlineRecord):
     """The values of a key at which the paper found the best and the worst speed."""
 
     key: str
@@ -42,7 +42,7 @@ class Claim(_Part):
     worst: str | None = None
 
 
-class Drawing(_Part):
+class Drawing(_OutlineRecord):
     """One plot. Each selector in `draw` gives a curve for each value of the keys in `by`."""
 
     draw: list[Selecting]
@@ -57,10 +57,10 @@ class Drawing(_Part):
     compare: str | None = None  # a key whose second value is held against its first
     # Draw those ratios, or each speed as a share of the best.
     relative: Literal["compare", "best"] | None = None
-    claim: Claim | None = None
+    claim: Extremes | None = None
 
 
-class Value(_Part):
+class Value(_OutlineRecord):
     """A published value: `take` of the results that `of` selects, along `x` if it is a curve's."""
 
     what: str
@@ -77,7 +77,7 @@ class Value(_Part):
         return amount(next(iter(self.was.values())))[1]
 
 
-class Figure(_Part):
+class Figure(_OutlineRecord):
     numbers: list[str]
     title: str
     found: str = ""  # what the paper saw, in our words
@@ -95,7 +95,7 @@ class Figure(_Part):
         return drawn + [value.of for value in self.values if value.of]
 
 
-class Outline(_Part):
+class Outline(_OutlineRecord):
     subject: str
     citation: str
     machines: dict[str, str]  # the name of each in results, and in sentences

@@ -9,25 +9,25 @@ from nodegauge.model.paper import Plot, PublishedLevel
 from nodegauge.model.statistics import Curve, Point
 from nodegauge.model.tags import as_number
 from nodegauge.papers import readings, values, wording
-from nodegauge.papers.curves import Sweep, find_sweeps, gains, grouped
+from nodegauge.papers.curves import SweptCurve, find_sweeps, gains, grouped
 from nodegauge.papers.drawing import Drawn
 from nodegauge.papers.outline import Drawing, Figure, Outline, amount
-from nodegauge.papers.results import Row
+from nodegauge.papers.results import SelectableResult
 from nodegauge.statistics import weighted
 
 # For an axis that several metrics share.
 _QUANTITIES = {"B/s": "bandwidth", "s": "time"}
 
 
-def _as_ratios(sweep: Sweep, ratios: dict[str, float], metric: str) -> Sweep:
-    def converted(row: Row, ratio: float) -> Row:
+def _as_ratios(sweep: SweptCurve, ratios: dict[str, float], metric: str) -> SweptCurve:
+    def converted(row: SelectableResult, ratio: float) -> SelectableResult:
         result = replace(row.result, metric=metric, value=ratio, unit="1", better="higher")
-        return Row(result, row.keys)
+        return SelectableResult(result, row.keys)
 
-    return Sweep(sweep.keys, {x: [converted(sweep.cells[x][0], ratios[x])] for x in ratios})
+    return SweptCurve(sweep.keys, {x: [converted(sweep.cells[x][0], ratios[x])] for x in ratios})
 
 
-def _relative(drawing: Drawing, sweep: Sweep, among: Sequence[Sweep]) -> Sweep:
+def _relative(drawing: Drawing, sweep: SweptCurve, among: Sequence[SweptCurve]) -> SweptCurve:
     if drawing.relative != "best" or not sweep.speeds:
         return sweep
     alike = (one for one in among if one.keys["hardware"] == sweep.keys["hardware"])
@@ -36,7 +36,7 @@ def _relative(drawing: Drawing, sweep: Sweep, among: Sequence[Sweep]) -> Sweep:
     return _as_ratios(sweep, shares, "share of the best speed")
 
 
-def _ours(drawn: Drawn) -> Iterator[tuple[str, Sweep]]:
+def _ours(drawn: Drawn) -> Iterator[tuple[str, SweptCurve]]:
     drawing, key = drawn.drawing, drawn.drawing.compare or ""
     if drawing.relative != "compare":
         for sweep in drawn.sweeps:
@@ -47,13 +47,15 @@ def _ours(drawn: Drawn) -> Iterator[tuple[str, Sweep]]:
         yield name, _as_ratios(other, gains(baseline, other), "ratio of speeds")
 
 
-def _published(outline: Outline, figure: Figure, drawn: Drawn) -> Iterator[tuple[str, Sweep]]:
+def _published(outline: Outline, figure: Figure, drawn: Drawn) -> Iterator[tuple[str, SweptCurve]]:
     """The values that have a place along x. Those for the paper's input alone compare as shares."""
     drawing, rows = drawn.drawing, []
     for value in (one for one in figure.values if one.alone == (drawing.relative == "best")):
         for result in values.as_measurements(value):
             result.context["origin"] = "published"
-            row = Row.of(result).having(hardware=outline.machines[result.machine or ""])
+            row = SelectableResult.of(result).having(
+                hardware=outline.machines[result.machine or ""]
+            )
             names = [one.name for one in drawing.draw if value.alone or one.selects(row)]
             rows += [row.having(result=name) for name in names]
     every_tag = [key for row in rows for key in row.result.tags]
@@ -62,7 +64,7 @@ def _published(outline: Outline, figure: Figure, drawn: Drawn) -> Iterator[tuple
         yield f"{wording.settings(sweep.keys)} (published)", _relative(drawing, sweep, sweeps)
 
 
-def _curve(drawing: Drawing, x: str, sweep: Sweep) -> Curve:
+def _curve(drawing: Drawing, x: str, sweep: SweptCurve) -> Curve:
     scaled: dict[float | None, tuple[float, float]] = {
         one.count: (one.ideal, one.efficiency) for one in readings.scaling_of(drawing, x, sweep)
     }
@@ -92,7 +94,7 @@ def _levels(outline: Outline, figure: Figure, drawn: Drawn, unit: str) -> list[P
     ]
 
 
-def _shared_tags(rows: Sequence[Row]) -> dict[str, str]:
+def _shared_tags(rows: Sequence[SelectableResult]) -> dict[str, str]:
     first = rows[0].result.tags.items()
     return {key: text for key, text in first if all(r.result.tags.get(key) == text for r in rows)}
 

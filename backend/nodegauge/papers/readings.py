@@ -9,7 +9,7 @@ from nodegauge.model.paper import Beside, Quoted
 from nodegauge.model.statistics import Fit
 from nodegauge.model.units import Better
 from nodegauge.papers import wording
-from nodegauge.papers.curves import Sweep, gains, grouped
+from nodegauge.papers.curves import SweptCurve, gains, grouped
 from nodegauge.papers.drawing import Drawn
 from nodegauge.papers.outline import Drawing
 from nodegauge.papers.wording import setting, times
@@ -28,7 +28,7 @@ class _Pair(NamedTuple):
     ours: Quoted
 
 
-def fit_of(drawing: Drawing, x: str, sweep: Sweep) -> Fit | None:
+def fit_of(drawing: Drawing, x: str, sweep: SweptCurve) -> Fit | None:
     if drawing.reading not in ("sqrt", "line") or len(sweep.cells) < 3:
         return None
     form: Literal["sqrt", "linear"] = "sqrt" if drawing.reading == "sqrt" else "linear"
@@ -37,7 +37,7 @@ def fit_of(drawing: Drawing, x: str, sweep: Sweep) -> Fit | None:
     return Fit(form, line.slope, line.intercept, line.r_squared) if line else None
 
 
-def scaling_of(drawing: Drawing, x: str, sweep: Sweep) -> list[derived.ScalingPoint]:
+def scaling_of(drawing: Drawing, x: str, sweep: SweptCurve) -> list[derived.ScalingPoint]:
     kind = drawing.reading
     if kind != "weak" and kind != "strong":
         return []
@@ -45,7 +45,7 @@ def scaling_of(drawing: Drawing, x: str, sweep: Sweep) -> list[derived.ScalingPo
     return derived.scaling_efficiency(sweep.numbers(x), medians, better, kind)
 
 
-def _describe(drawing: Drawing, x: str, sweep: Sweep) -> str:
+def _describe(drawing: Drawing, x: str, sweep: SweptCurve) -> str:
     medians, speeds, unit = sweep.medians, sweep.speeds, sweep.unit
 
     def at(text: str) -> str:
@@ -97,7 +97,7 @@ def reading(drawn: Drawn) -> str:
     return "; ".join(parts)
 
 
-def _scores(key: str, x: str, sweeps: Sequence[Sweep]) -> dict[str, float]:
+def _scores(key: str, x: str, sweeps: Sequence[SweptCurve]) -> dict[str, float]:
     """For each value of the key, its typical speed at the places where all were measured."""
     places: dict[str, dict[str, float]] = {}
     for sweep in sweeps:

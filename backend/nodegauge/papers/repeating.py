@@ -10,7 +10,7 @@ from nodegauge.papers import readings, values, wording
 from nodegauge.papers.drawing import Drawn, draw
 from nodegauge.papers.outline import Figure, Outline, load, paper
 from nodegauge.papers.plots import plot
-from nodegauge.papers.results import Row, Source, with_hardware
+from nodegauge.papers.results import ResultSource, SelectableResult, with_hardware
 
 _HOW = {"drawn": "in full", "partly": "in part", "stand-in": "with a stand-in"}
 
@@ -27,7 +27,9 @@ def _gaps_of_table(figure: Figure, besides: Sequence[Beside]) -> Iterator[str]:
         yield f"there is no result for {len(absent)} of its {wanted} values"
 
 
-def _remarks(figure: Figure, drawn: Sequence[Drawn], used: Sequence[Row]) -> Iterator[str]:
+def _remarks(
+    figure: Figure, drawn: Sequence[Drawn], used: Sequence[SelectableResult]
+) -> Iterator[str]:
     if used and figure.remark:
         yield figure.remark
     for one in drawn:
@@ -41,7 +43,9 @@ def _remarks(figure: Figure, drawn: Sequence[Drawn], used: Sequence[Row]) -> Ite
         yield f"{share} of these results ran beside other work; there were no others to take."
 
 
-def _exhibit(outline: Outline, figure: Figure, rows: Sequence[Row], source: Source) -> Exhibit:
+def _exhibit(
+    outline: Outline, figure: Figure, rows: Sequence[SelectableResult], source: ResultSource
+) -> Exhibit:
     tried = [draw(drawing, rows, source) for drawing in figure.plots]
     gaps = [gap for one in tried for gap in one.gaps(rows)]
     drawn = [one for one in tried if one.shows]
@@ -96,7 +100,7 @@ def _summary(counts: dict[Coverage, int], machine: str) -> str:
     )
 
 
-def repeat(name: str, source: Source, machine: str, against: str | None = None) -> Repetition:
+def repeat(name: str, source: ResultSource, machine: str, against: str | None = None) -> Repetition:
     """`against` is a second machine, drawn beside the first."""
     outline = load(name)
     machines = list(dict.fromkeys(filter(None, [machine, against])))
@@ -105,11 +109,11 @@ def repeat(name: str, source: Source, machine: str, against: str | None = None) 
     selectors = [selector for figure in outline.figures for selector in figure.selectors]
 
     @cache
-    def rows_of(one: str, benchmark: str) -> list[Row]:
+    def rows_of(one: str, benchmark: str) -> list[SelectableResult]:
         metrics = (metric for s in selectors if s.benchmark == benchmark for metric in s.metrics)
         results = source.results(one, benchmark, frozenset(metrics))
         origins[one] |= {result.context.get("origin", "") for result in results}
-        return list(map(Row.of, results))
+        return list(map(SelectableResult.of, results))
 
     exhibits = []
     for figure in outline.figures:

@@ -20,7 +20,7 @@ CONTEXT_KEYS = ("busy", "cpu", "cpu_frequency", "device", "mpi", "software")
 LATEST_RESULTS = 500
 
 
-class Source(Protocol):
+class ResultSource(Protocol):
     @property
     def period(self) -> Period:
         """That of the results."""
@@ -43,7 +43,7 @@ def boot_time(runs: Iterable[tuple[datetime, str | None]]) -> datetime | None:
     return None
 
 
-class TableSource:
+class ResultTable:
     """Results in memory, as files give them."""
 
     def __init__(self, table: pl.DataFrame, period: Period | None = None) -> None:
@@ -80,14 +80,14 @@ def _programming_mode(result: Measurement) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class SelectableResult:
     """A result with all that a figure can select it by: its tags, and what follows for it."""
 
     result: Measurement
     keys: dict[str, str]
 
     @classmethod
-    def of(cls, result: Measurement) -> "Row":
+    def of(cls, result: Measurement) -> "SelectableResult":
         context = result.context
         nodes = result.tags.get("nodes") or (result.node and str(hostlist.count(result.node)))
         keys = {
@@ -109,8 +109,8 @@ class Row:
         factors = [as_number(name, keys.get(name, "")) or 0 for name in key.split("*")]
         return f"{product:.0f}" if (product := math.prod(factors)) else None
 
-    def having(self, **keys: str) -> "Row":
-        return Row(self.result, keys | self.keys)
+    def having(self, **keys: str) -> "SelectableResult":
+        return SelectableResult(self.result, keys | self.keys)
 
     @property
     def series(self) -> tuple[str, ...]:
@@ -132,12 +132,12 @@ class Row:
         return self.result.context.get("busy", "").lower() in ("true", "yes", "1")
 
 
-def usable(rows: Sequence[Row]) -> list[Row]:
+def usable(rows: Sequence[SelectableResult]) -> list[SelectableResult]:
     """Results beside other work count only where there are no others."""
     return [row for row in rows if not row.is_busy] or list(rows)
 
 
-def with_hardware(rows: Sequence[Row]) -> list[Row]:
+def with_hardware(rows: Sequence[SelectableResult]) -> list[SelectableResult]:
     """Adds the key `hardware`: the machine, and the processor where it has several kinds."""
     kinds: dict[str | None, set[str]] = {}
     for row in rows:
@@ -148,4 +148,4 @@ def with_hardware(rows: Sequence[Row]) -> list[Row]:
         cpu = result.context.get("cpu") if len(kinds.get(result.machine, ())) > 1 else None
         return ", ".join(filter(None, [result.machine, cpu]))
 
-    return [Row(row.result, row.keys | {"hardware": name(row.result)}) for row in rows]
+    return [SelectableResult(row.result, row.keys | {"hardware": name(row.result)}) for row in rows]

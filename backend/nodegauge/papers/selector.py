@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from functools import cache
 
 from nodegauge.model.tags import as_number, spell_value
-from nodegauge.papers.results import Row
+from nodegauge.papers.results import SelectableResult
 
 _CONDITION = re.compile(r"([\w*]+)(=|!=|<|>)(\S+)")
 # Results of one core or NUMA node, and those made for a purpose, count only where they are named.
@@ -45,12 +45,12 @@ class Selector:
     metrics: tuple[str, ...]
     conditions: tuple[Condition, ...]
 
-    def names(self, row: Row) -> bool:
+    def names(self, row: SelectableResult) -> bool:
         """Whether it is of this benchmark and metric, whatever its settings."""
         result = row.result
         return result.metric in self.metrics and fnmatchcase(result.benchmark, self.benchmark)
 
-    def selects(self, row: Row) -> bool:
+    def selects(self, row: SelectableResult) -> bool:
         named = {condition.key for condition in self.conditions}
         return (
             self.names(row)

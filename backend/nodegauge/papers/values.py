@@ -12,7 +12,7 @@ from nodegauge.model.units import Better, conversion, direction
 from nodegauge.papers import wording
 from nodegauge.papers.curves import find_sweeps, grouped, median_of, preference
 from nodegauge.papers.outline import Figure, Value, amount, load, names, written_unit
-from nodegauge.papers.results import Row, usable
+from nodegauge.papers.results import SelectableResult, usable
 from nodegauge.statistics import derived
 
 # These grow with the machine, so ours are at their largest, whatever the paper's were.
@@ -20,15 +20,15 @@ _COUNTS = ("nodes", "ranks", "ranks_per_node", "threads")
 _SPEEDS = ("median", "lowest", "peak")
 FEWEST_FOR_DEVIATION = 3
 
-Taken = tuple[float | None, list[Row]]
+Taken = tuple[float | None, list[SelectableResult]]
 
 
 def better(value: Value) -> Better:
     return (direction(value.unit) or "neither") if value.take in _SPEEDS else "neither"
 
 
-def _of_results(value: Value, rows: Sequence[Row]) -> Taken:
-    def likeness(group: list[Row]) -> tuple[object, ...]:
+def _of_results(value: Value, rows: Sequence[SelectableResult]) -> Taken:
+    def likeness(group: list[SelectableResult]) -> tuple[object, ...]:
         alike = (group[0].get(key) == text for key, text in value.at.items() if key not in _COUNTS)
         return sum(alike), *preference(group)
 
@@ -47,7 +47,7 @@ def _of_results(value: Value, rows: Sequence[Row]) -> Taken:
     return float(reduced[value.take]), chosen
 
 
-def _of_curve(value: Value, x: str, rows: Sequence[Row]) -> Taken:
+def _of_curve(value: Value, x: str, rows: Sequence[SelectableResult]) -> Taken:
     if not (sweeps := find_sweeps(rows, x)):
         return None, []
     sweep = max(sweeps, key=lambda one: (len(one.cells), *preference(one.rows)))
@@ -71,7 +71,9 @@ def _as_published(number: float, value: Value) -> str:
     return f"{float(f'{scaled:.3g}'):g}{'' if written in ('%', '') else ' '}{written}"
 
 
-def _ours(value: Value, rows: Sequence[Row]) -> Iterator[tuple[Quoted, list[Row]]]:
+def _ours(
+    value: Value, rows: Sequence[SelectableResult]
+) -> Iterator[tuple[Quoted, list[SelectableResult]]]:
     selected = [row for row in rows if value.of and not value.alone and value.of.selects(row)]
     for hardware, own in grouped(selected, lambda row: row.keys["hardware"]).items():
         number, used = _of_curve(value, value.x, own) if value.x else _of_results(value, own)
@@ -90,9 +92,9 @@ def beside(
     figure: Figure,
     value: Value,
     machines: dict[str, str],
-    rows: Sequence[Row],
-    plotted: Sequence[Row],
-) -> tuple[Beside, list[Row]]:
+    rows: Sequence[SelectableResult],
+    plotted: Sequence[SelectableResult],
+) -> tuple[Beside, list[SelectableResult]]:
     """With the results that ours rest on. A peak is that of the plot, if it shows the metric."""
     found = (value.take == "peak" and list(_ours(value, plotted))) or list(_ours(value, rows))
     ours = [one for one, _ in found]

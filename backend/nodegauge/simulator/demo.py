@@ -7,11 +7,11 @@ import numpy as np
 
 from nodegauge.simulator.causes import Causes
 from nodegauge.simulator.evaluation import record_evaluation
-from nodegauge.simulator.fleet import Fleet, Kernel
-from nodegauge.simulator.machine import Machine, Noise
-from nodegauge.simulator.network import Pairs, Probe
+from nodegauge.simulator.fleet import Fleet, SimulatedSeries
+from nodegauge.simulator.machine import Noise, SimulatedMachine
+from nodegauge.simulator.network import PairSweeps, Probe
 from nodegauge.simulator.sweeps import record_sweeps
-from nodegauge.simulator.workload import HOUR, Workload
+from nodegauge.simulator.workload import HOUR, SimulatedWorkload
 
 
 def demo_tables(now: datetime) -> dict[str, bytes]:
@@ -24,28 +24,28 @@ def demo_tables(now: datetime) -> dict[str, bytes]:
     return {machine.name: machine.csv() for machine in machines} | jobs
 
 
-def demo_machines(now: datetime) -> list[Machine]:
+def demo_machines(now: datetime) -> list[SimulatedMachine]:
     return [_cluster(now), _manycore(now), _accelerated(now)]
 
 
-def _kernels(triad: float, flops: float, hertz: float, latency: float) -> list[Kernel]:
+def _kernels(triad: float, flops: float, hertz: float, latency: float) -> list[SimulatedSeries]:
     return [
-        Kernel("stream", "triad", "B/s", triad, "memory"),
-        Kernel("dgemm", "flops", "flop/s", flops, "compute"),
-        Kernel("dgemm", "frequency", "Hz", hertz, "compute"),
-        Kernel("memory-latency", "latency", "s", latency, "memory"),
+        SimulatedSeries("stream", "triad", "B/s", triad, "memory"),
+        SimulatedSeries("dgemm", "flops", "flop/s", flops, "compute"),
+        SimulatedSeries("dgemm", "frequency", "Hz", hertz, "compute"),
+        SimulatedSeries("memory-latency", "latency", "s", latency, "memory"),
     ]
 
 
-def _fleet(machine: Machine, every: float, cpu: str, nodes: range | None = None) -> Fleet:
+def _fleet(machine: SimulatedMachine, every: float, cpu: str, nodes: range | None = None) -> Fleet:
     fleet = Fleet(machine, every, Noise(node=0.012, run=0.004), nodes=nodes)
     for key, value in {"cpu": cpu, "bios": "2.1", "kernel": "5.14.0", "microcode": "0x2b"}.items():
         fleet.label(key, value)
     return fleet
 
 
-def _cluster(now: datetime) -> Machine:
-    machine = Machine("simulated-cluster", 384, 150, now, np.random.default_rng(1), "cn")
+def _cluster(now: datetime) -> SimulatedMachine:
+    machine = SimulatedMachine("simulated-cluster", 384, 150, now, np.random.default_rng(1), "cn")
     machine.per_group = 64
     fleet = _fleet(machine, 3, "Simulated 48-core")
     fleet.label("memory_mode", "flat")
@@ -70,7 +70,7 @@ def _cluster(now: datetime) -> Machine:
     causes.record()
     fleet.measure([k for k in _kernels(2.05e11, 2.6e12, 2.4e9, 8.5e-8) if k.unit != "Hz"])
 
-    pairs = Pairs(machine, sweeps=10, peers=4, noise=Noise(run=0.008))
+    pairs = PairSweeps(machine, sweeps=10, peers=4, noise=Noise(run=0.008))
     pairs.slow_nic(118, -0.35, since=100)
     pairs.slow_switch(20, -0.22, since=115)
     pairs.measure()
@@ -87,9 +87,9 @@ def _cluster(now: datetime) -> Machine:
     return machine
 
 
-def _jobs(machine: Machine, spells: list[tuple[float, float]]) -> None:
+def _jobs(machine: SimulatedMachine, spells: list[tuple[float, float]]) -> None:
     """fft3d congests the network, one job the file system, and node 57 slows only its jobs."""
-    load, rng, losses = Workload(machine), machine.rng, {57: -0.24}
+    load, rng, losses = SimulatedWorkload(machine), machine.rng, {57: -0.24}
     for since, until in spells:
         load.add("fft3d", range(128, 192), since, until)
     load.add("checkpoint", range(208, 240), 138, 139.6)
@@ -108,7 +108,9 @@ def _jobs(machine: Machine, spells: list[tuple[float, float]]) -> None:
 
 
 def _probes(
-    machine: Machine, spells: list[tuple[float, float, float]], slow_switch: int | None = None
+    machine: SimulatedMachine,
+    spells: list[tuple[float, float, float]],
+    slow_switch: int | None = None,
 ) -> None:
     canary = Probe(machine, every=1 / 12, width=8, noise=Noise(run=0.02))
     canary.working_hours(0.04)
@@ -134,8 +136,8 @@ def _probes(
         test.measure("congestion", [(f"{metric}_slowdown", "1", slowdown, 0)], {"nodes": "32"})
 
 
-def _manycore(now: datetime) -> Machine:
-    machine = Machine("simulated-manycore", 256, 90, now, np.random.default_rng(2), "nid")
+def _manycore(now: datetime) -> SimulatedMachine:
+    machine = SimulatedMachine("simulated-manycore", 256, 90, now, np.random.default_rng(2), "nid")
     cache = _fleet(machine, 2, "Simulated 64-core with HBM", range(176))
     cache.label("memory_mode", "cache")
     cache.boots(every=21, loss=0.24, days_to_settle=12)
@@ -143,8 +145,8 @@ def _manycore(now: datetime) -> Machine:
     triad, *others = _kernels(3.5e11, 1.9e12, 1.3e9, 1.7e-7)
     # A working set far beyond the cache misses it anyway, so conflicts cost it nothing.
     sizes = [
-        Kernel("stream", "triad", "B/s", 3.5e11, "memory", {"working_set": "12GiB"}),
-        Kernel("stream", "triad", "B/s", 6.6e10, "compute", {"working_set": "96GiB"}),
+        SimulatedSeries("stream", "triad", "B/s", 3.5e11, "memory", {"working_set": "12GiB"}),
+        SimulatedSeries("stream", "triad", "B/s", 6.6e10, "compute", {"working_set": "96GiB"}),
     ]
     cache.measure([triad, *others[:2], *sizes])
     flat = _fleet(machine, 2, "Simulated 64-core with HBM", range(176, 256))
@@ -157,8 +159,8 @@ def _manycore(now: datetime) -> Machine:
     return machine
 
 
-def _accelerated(now: datetime) -> Machine:
-    machine = Machine("simulated-gpu", 96, 90, now, np.random.default_rng(3), "gpu")
+def _accelerated(now: datetime) -> SimulatedMachine:
+    machine = SimulatedMachine("simulated-gpu", 96, 90, now, np.random.default_rng(3), "gpu")
     hosts = _fleet(machine, 3, "Simulated 32-core")
     hosts.label("memory_mode", "flat")
     hosts.label("context.dimm", "DDR5-4800")
@@ -173,8 +175,8 @@ def _accelerated(now: datetime) -> Machine:
     causes.record()
     devices.measure(
         [
-            Kernel("offload", "triad", "B/s", 1.4e12, "memory"),
-            Kernel("offload", "to_device", "B/s", 2.4e10, "compute"),
+            SimulatedSeries("offload", "triad", "B/s", 1.4e12, "memory"),
+            SimulatedSeries("offload", "to_device", "B/s", 2.4e10, "compute"),
         ]
     )
     return machine

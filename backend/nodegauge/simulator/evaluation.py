@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from nodegauge.simulator.machine import Machine
+from nodegauge.simulator.machine import SimulatedMachine
 
 CORES = 64
 NODES = (1, 2, 4, 8, 16, 32, 64)
@@ -17,7 +17,7 @@ EARLIER, LATELY = 50, 4
 
 
 class _Evaluation:
-    def __init__(self, machine: Machine) -> None:
+    def __init__(self, machine: SimulatedMachine) -> None:
         self.machine = machine
 
     def add(self, series: str, value: float, ago: float = LATELY, **keys: object) -> None:
@@ -128,7 +128,7 @@ class _Evaluation:
             )
 
 
-def record_evaluation(machine: Machine) -> None:
+def record_evaluation(machine: SimulatedMachine) -> None:
     evaluation = _Evaluation(machine)
     evaluation.processor()
     evaluation.memory()

@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nodegauge.analysis.numerics.robust import Floats, Ints, Mask
-from nodegauge.simulator.machine import DAY, Machine, Noise
+from nodegauge.simulator.machine import DAY, Noise, SimulatedMachine
 
 Resource = Literal["compute", "memory"]
 Nodes = Ints | Sequence[int]
 
 
 @dataclass(frozen=True, slots=True)
-class Kernel:
+class SimulatedSeries:
     """A series, its healthy level, and the resource that bounds it."""
 
     benchmark: str
@@ -36,7 +36,7 @@ class Fleet:
 
     def __init__(
         self,
-        machine: Machine,
+        machine: SimulatedMachine,
         every: float,
         noise: Noise,
         *,
@@ -188,7 +188,7 @@ class Fleet:
         self._hit(effect, self.rows(nodes, since), bound)
         self.machine.plant("slow-group", nodes, (since, math.inf), effect)
 
-    def measure(self, kernels: Sequence[Kernel]) -> None:
+    def measure(self, kernels: Sequence[SimulatedSeries]) -> None:
         machine, rng, noise = self.machine, self.machine.rng, self.noise
         runs = len(self.node) // self.width
         names = machine.names(self.node)

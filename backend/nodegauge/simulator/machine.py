@@ -47,7 +47,7 @@ class Planted:
 
 
 @dataclass
-class Machine:
+class SimulatedMachine:
     """A machine that ends at `end`. Times inside the simulator are days since its start."""
 
     name: str

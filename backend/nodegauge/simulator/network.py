@@ -8,13 +8,13 @@ from numpy.typing import ArrayLike
 
 from nodegauge.analysis.numerics.robust import Floats
 from nodegauge.model.hostlist import compress, expand
-from nodegauge.simulator.machine import Machine, Noise
+from nodegauge.simulator.machine import Noise, SimulatedMachine
 
 
-class Pairs:
+class PairSweeps:
     """Sweeps in which each node sends to `peers` others: one at its switch, the rest anywhere."""
 
-    def __init__(self, machine: Machine, sweeps: int, peers: int, noise: Noise) -> None:
+    def __init__(self, machine: SimulatedMachine, sweeps: int, peers: int, noise: Noise) -> None:
         self.machine, self.noise, rng = machine, noise, machine.rng
         nodes = np.arange(machine.size)
         senders, receivers, days = [], [], []
@@ -71,7 +71,7 @@ class Pairs:
 class Probe:
     """A job that runs about `every` days on `width` nodes, or on nodes that nobody noted."""
 
-    def __init__(self, machine: Machine, every: float, width: int, noise: Noise) -> None:
+    def __init__(self, machine: SimulatedMachine, every: float, width: int, noise: Noise) -> None:
         self.machine, self.noise, rng = machine, noise, machine.rng
         count = int(machine.days / every)
         self.day = machine.days - (np.arange(count)[::-1] + rng.uniform(0.05, 0.4, count)) * every

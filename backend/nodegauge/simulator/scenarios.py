@@ -7,15 +7,15 @@ from datetime import UTC, datetime
 import numpy as np
 
 from nodegauge.analysis.numerics.robust import Ints
-from nodegauge.simulator.fleet import Fleet, Kernel, Resource
-from nodegauge.simulator.machine import Machine, Noise
-from nodegauge.simulator.network import Pairs, Probe
+from nodegauge.simulator.fleet import Fleet, Resource, SimulatedSeries
+from nodegauge.simulator.machine import Noise, SimulatedMachine
+from nodegauge.simulator.network import PairSweeps, Probe
 
 END = datetime(2026, 1, 1, tzinfo=UTC)
 KERNELS = [
-    Kernel("stream", "triad", "B/s", 2e11, "memory"),
-    Kernel("dgemm", "flops", "flop/s", 2.5e12, "compute"),
-    Kernel("memory-latency", "latency", "s", 9e-8, "memory"),
+    SimulatedSeries("stream", "triad", "B/s", 2e11, "memory"),
+    SimulatedSeries("dgemm", "flops", "flop/s", 2.5e12, "compute"),
+    SimulatedSeries("memory-latency", "latency", "s", 9e-8, "memory"),
 ]
 
 
@@ -43,8 +43,10 @@ class _Dice:
             freedom=self.one_of(4, 8, 100),
         )
 
-    def machine(self, size: int, days: float) -> Machine:
-        return Machine(self.name, size, days, END, self.rng, per_switch=self.one_of(8, 16, 32))
+    def machine(self, size: int, days: float) -> SimulatedMachine:
+        return SimulatedMachine(
+            self.name, size, days, END, self.rng, per_switch=self.one_of(8, 16, 32)
+        )
 
     def fleet(self, sizes: Sequence[int], parts: tuple[str, int] | None = None) -> Fleet:
         every = self.one_of(1, 2, 3, 7)
@@ -55,11 +57,11 @@ class _Dice:
         fleet.boots(every=machine.days / 2)
         return fleet
 
-    def nodes(self, machine: Machine, count: int) -> Ints:
+    def nodes(self, machine: SimulatedMachine, count: int) -> Ints:
         return self.rng.permutation(machine.size)[:count]
 
 
-def _healthy(dice: _Dice) -> Machine:
+def _healthy(dice: _Dice) -> SimulatedMachine:
     """With what must not be found: harmless updates, busy nodes, and drops too small to matter."""
     fleet = dice.fleet([200, 500, 1000])
     machine = fleet.machine
@@ -72,7 +74,7 @@ def _healthy(dice: _Dice) -> Machine:
     return machine
 
 
-def _slow_nodes(dice: _Dice) -> Machine:
+def _slow_nodes(dice: _Dice) -> SimulatedMachine:
     fleet = dice.fleet([64, 200, 500])
     days = fleet.machine.days
     always, small, large, updated, repaired, suspect = dice.nodes(fleet.machine, 6).tolist()
@@ -87,7 +89,7 @@ def _slow_nodes(dice: _Dice) -> Machine:
     return fleet.machine
 
 
-def _noisy_nodes(dice: _Dice) -> Machine:
+def _noisy_nodes(dice: _Dice) -> SimulatedMachine:
     fleet = dice.fleet([32, 200])
     for node in dice.nodes(fleet.machine, 2).tolist():
         fleet.noisy(node, max(0.025, fleet.noise.run * dice.between(5, 10)))
@@ -95,7 +97,7 @@ def _noisy_nodes(dice: _Dice) -> Machine:
     return fleet.machine
 
 
-def _four_nodes(dice: _Dice) -> Machine:
+def _four_nodes(dice: _Dice) -> SimulatedMachine:
     fleet = dice.fleet([4])
     since = dice.one_of(0, 1) * fleet.machine.days * dice.between(0.3, 0.7)
     fleet.slow(dice.one_of(0, 1, 2, 3), -dice.between(0.04 if since else 0.15, 0.3), since)
@@ -103,7 +105,7 @@ def _four_nodes(dice: _Dice) -> Machine:
     return fleet.machine
 
 
-def _one_part(dice: _Dice) -> Machine:
+def _one_part(dice: _Dice) -> SimulatedMachine:
     parts = [("socket", 2), ("device", 4), ("core", 16)][dice.one_of(0, 1, 2)]
     fleet = dice.fleet([16, 48], parts)
     always, later = dice.nodes(fleet.machine, 2).tolist()
@@ -113,7 +115,7 @@ def _one_part(dice: _Dice) -> Machine:
     return fleet.machine
 
 
-def _acceptance(dice: _Dice) -> Machine:
+def _acceptance(dice: _Dice) -> SimulatedMachine:
     """One sweep. With a single run a bad node is only a suspect."""
     repeats = dice.one_of(1, 3, 5)
     machine = dice.machine(dice.one_of(32, 300, 2000), repeats / 24)
@@ -124,7 +126,7 @@ def _acceptance(dice: _Dice) -> Machine:
     return machine
 
 
-def _cache_mode(dice: _Dice) -> Machine:
+def _cache_mode(dice: _Dice) -> SimulatedMachine:
     fleet = dice.fleet([64, 200, 400])
     days = fleet.machine.days
     fleet.label("memory_mode", "cache")
@@ -136,7 +138,7 @@ def _cache_mode(dice: _Dice) -> Machine:
     return fleet.machine
 
 
-def _split(dice: _Dice) -> Machine:
+def _split(dice: _Dice) -> SimulatedMachine:
     fleet = dice.fleet([32, 128, 400])
     machine = fleet.machine
     *group, slow = dice.nodes(machine, int(machine.size * dice.between(0.2, 0.45))).tolist()
@@ -150,7 +152,7 @@ def _split(dice: _Dice) -> Machine:
 
 def _change(
     dice: _Dice, effect: float, *, rollout: float = 0, drift: bool = False, group: bool = False
-) -> Machine:
+) -> SimulatedMachine:
     fleet = dice.fleet([64, 200, 400] if group else [12, 64, 200, 400])
     machine, days = fleet.machine, fleet.machine.days
     nodes = None
@@ -168,12 +170,12 @@ def _change(
     return machine
 
 
-def _network(dice: _Dice) -> Machine:
+def _network(dice: _Dice) -> SimulatedMachine:
     sweeps = dice.one_of(1, 4, 12)
     machine = dice.machine(dice.one_of(128, 256, 512), 7 * sweeps)
     peers = dice.one_of(4, 8, 24) if sweeps == 1 else dice.one_of(2, 4)
     noise = Noise(run=dice.between(0.003, 0.02), disturbed=dice.between(0, 0.02))
-    pairs = Pairs(machine, sweeps, peers, noise)
+    pairs = PairSweeps(machine, sweeps, peers, noise)
     since = machine.days * 0.4 * (sweeps > 1 and dice.one_of(0, 1))
     switches = dice.one_of(0, 1, 1, 2) if machine.size // machine.per_switch > 4 else 1
     for switch in range(switches):
@@ -186,7 +188,7 @@ def _network(dice: _Dice) -> Machine:
     return machine
 
 
-def _contention(dice: _Dice) -> Machine:
+def _contention(dice: _Dice) -> SimulatedMachine:
     every = dice.one_of(1, 2, 6, 12) / 48
     machine = dice.machine(256, max(every * 500, 30))
     noise = Noise(run=dice.between(0.01, 0.05), disturbed=dice.between(0, 0.02))
@@ -199,7 +201,7 @@ def _contention(dice: _Dice) -> Machine:
     return machine
 
 
-def _lone_series(dice: _Dice) -> Machine:
+def _lone_series(dice: _Dice) -> SimulatedMachine:
     machine = dice.machine(1, dice.one_of(150, 365, 700))
     noise = Noise(run=dice.between(0.005, 0.08), disturbed=dice.between(0, 0.03), freedom=5)
     probe = Probe(machine, 1, 0, noise)
@@ -211,7 +213,7 @@ def _lone_series(dice: _Dice) -> Machine:
     return machine
 
 
-SCENARIOS: dict[str, Callable[[_Dice], Machine]] = {
+SCENARIOS: dict[str, Callable[[_Dice], SimulatedMachine]] = {
     "healthy": _healthy,
     "slow-nodes": _slow_nodes,
     "noisy-nodes": _noisy_nodes,
@@ -231,5 +233,5 @@ SCENARIOS: dict[str, Callable[[_Dice], Machine]] = {
 }
 
 
-def simulate(scenario: str, seed: int) -> Machine:
+def simulate(scenario: str, seed: int) -> SimulatedMachine:
     return SCENARIOS[scenario](_Dice(scenario, seed))

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from nodegauge.analysis.numerics.robust import Floats, Ints
-from nodegauge.simulator.machine import Machine
+from nodegauge.simulator.machine import SimulatedMachine
 
 HOUR = 1 / 24
 _PAD = 2  # days before the first and after the last, so that every node's times lie apart
 
 
 @dataclass(frozen=True, slots=True)
-class Service:
+class SharedService:
     """Spreads are relative standard deviations, and times are days.
 
     A disturbance costs 3 to 40% and lasts up to `lingers`; `disturbed` is the share of the time
@@ -32,7 +32,7 @@ class Service:
     retest_below: float = 0.03
 
 
-def run_in_service(machine: Machine, service: Service) -> None:
+def run_in_service(machine: SimulatedMachine, service: SharedService) -> None:
     """Record one series. A fault is planted from its first result to the first after its repair."""
     rng, size, days = machine.rng, machine.size, int(machine.days)
     stride = days + 2 * _PAD

@@ -4,13 +4,13 @@ from itertools import product
 
 import numpy as np
 
-from nodegauge.simulator.machine import Machine
+from nodegauge.simulator.machine import SimulatedMachine
 
 REPEATS = 3
 
 
 class _Sweeps:
-    def __init__(self, machine: Machine, cores: int, core_speed: float) -> None:
+    def __init__(self, machine: SimulatedMachine, cores: int, core_speed: float) -> None:
         self.machine, self.cores, self.speed = machine, cores, core_speed
         self.threads = [count for count in (1, 2, 4, 8, 16, 32, 48, 64) if count <= cores]
 
@@ -82,7 +82,7 @@ class _Sweeps:
             self.add("mpi-io", "write", "B/s", rate, **keys)
 
 
-def record_sweeps(machine: Machine, cores: int, core_speed: float) -> None:
+def record_sweeps(machine: SimulatedMachine, cores: int, core_speed: float) -> None:
     """Sweep message sizes, working sets, threads, ranks, nodes, frequency and aggregators."""
     sweeps = _Sweeps(machine, cores, core_speed)
     sweeps.messages()

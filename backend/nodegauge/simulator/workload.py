@@ -9,7 +9,7 @@ import polars as pl
 
 from nodegauge.analysis.numerics.robust import Floats, Ints
 from nodegauge.model.hostlist import compress
-from nodegauge.simulator.machine import Machine, Noise
+from nodegauge.simulator.machine import Noise, SimulatedMachine
 from nodegauge.simulator.network import Probe
 
 HOUR = 1 / 24
@@ -18,7 +18,7 @@ _SCALING = 0.04  # what each doubling of a job costs
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class SimulatedJob:
     id: int
     name: str
     user: str
@@ -27,16 +27,18 @@ class Run:
     end: float
 
 
-class Workload:
+class SimulatedWorkload:
     """Jobs get the first neighbouring nodes that are free, from a place drawn by chance."""
 
-    def __init__(self, machine: Machine) -> None:
+    def __init__(self, machine: SimulatedMachine) -> None:
         self.machine = machine
-        self.runs: list[Run] = []
+        self.runs: list[SimulatedJob] = []
 
-    def add(self, name: str, nodes: Sequence[int] | Ints, start: float, end: float) -> Run:
+    def add(self, name: str, nodes: Sequence[int] | Ints, start: float, end: float) -> SimulatedJob:
         user = f"user{sum(name.encode()) % 29:02}"
-        self.runs.append(Run(_FIRST_ID + len(self.runs), name, user, np.array(nodes), start, end))
+        self.runs.append(
+            SimulatedJob(_FIRST_ID + len(self.runs), name, user, np.array(nodes), start, end)
+        )
         return self.runs[-1]
 
     def taken(self, start: float, end: float) -> list[int]:
@@ -76,7 +78,7 @@ class Workload:
 
     def report(
         self,
-        runs: Sequence[Run],
+        runs: Sequence[SimulatedJob],
         benchmark: str,
         noise: Noise,
         losses: Mapping[int, float],

@@ -7,12 +7,12 @@ from typing import Any, Dict, List, NamedTuple, Optional, Sequence
 from nodegauge_collect.arguments import read_pairs
 from nodegauge_collect.errors import Refused
 from nodegauge_collect.options import suggestion
-from nodegauge_collect.schedulers.interface import Terms
+from nodegauge_collect.schedulers.interface import Submission
 from nodegauge_collect.suites.toml import read_toml
 from nodegauge_collect.textfile import read_text
 
 
-class Config(NamedTuple):
+class AgentConfig(NamedTuple):
     account: Optional[str] = None
     partition: Optional[str] = None
     qos: Optional[str] = None
@@ -30,8 +30,8 @@ class Config(NamedTuple):
     retest_command: Sequence[str] = ()  # runs its arguments on {node}, past the scheduler
 
     @property
-    def terms(self) -> Terms:
-        return Terms(self.account, self.partition, self.qos, self.reservation, self.options)
+    def terms(self) -> Submission:
+        return Submission(self.account, self.partition, self.qos, self.reservation, self.options)
 
     @property
     def permits(self) -> List[str]:
@@ -40,7 +40,7 @@ class Config(NamedTuple):
 
 
 def _value(key: str, written: object) -> object:
-    default = Config._field_defaults[key]
+    default = AgentConfig._field_defaults[key]
     if isinstance(default, bool):
         if not isinstance(written, bool):
             raise Refused(f"{key} must be true or false, without quotes")
@@ -57,24 +57,24 @@ def _value(key: str, written: object) -> object:
     return str(written)
 
 
-def _checked(document: Dict[str, Any], folder: str) -> Config:
+def _checked(document: Dict[str, Any], folder: str) -> AgentConfig:
     values: Dict[str, Any] = {}
     for key, written in document.items():
-        if key not in Config._fields:
-            raise Refused(f'there is no setting "{key}"; {suggestion(key, Config._fields)}')
+        if key not in AgentConfig._fields:
+            raise Refused(f'there is no setting "{key}"; {suggestion(key, AgentConfig._fields)}')
         values[key] = _value(key, written)
     if values.get("suites"):
         values["suites"] = os.path.join(folder, os.path.expanduser(values["suites"]))
-    config = Config(**values)
+    config = AgentConfig(**values)
     read_pairs(list(config.tags), "tags", "context.room=b12")
     if config.retest_command and not any("{node}" in word for word in config.retest_command):
         raise Refused('retest_command must name the node, as in "ssh {node}"')
     return config
 
 
-def read_config(path: Optional[str]) -> Config:
+def read_config(path: Optional[str]) -> AgentConfig:
     if not path:
-        return Config()
+        return AgentConfig()
     text = read_text(path, "config")
     try:
         return _checked(read_toml(text), os.path.dirname(os.path.abspath(path)))

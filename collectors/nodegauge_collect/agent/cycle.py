@@ -12,20 +12,20 @@ from typing import Any, Dict, List, Mapping, Optional, Sequence
 
 from nodegauge_collect import hostlist
 from nodegauge_collect.agent import scripts
-from nodegauge_collect.agent.config import Config
+from nodegauge_collect.agent.config import AgentConfig
 from nodegauge_collect.agent.following import follow, queue_report
 from nodegauge_collect.agent.offers import offers
 from nodegauge_collect.agent.orders import JOB_NAME, Order, read_order
 from nodegauge_collect.agent.steps import take_step
 from nodegauge_collect.agent.workdir import JobFolder, WorkDir
-from nodegauge_collect.agent.workload import Workload
+from nodegauge_collect.agent.workload import JobWatch
 from nodegauge_collect.errors import Refused
 from nodegauge_collect.process import Stop, run_process
 from nodegauge_collect.schedulers import SCHEDULERS
 from nodegauge_collect.schedulers.interface import (
-    Entry,
     NoAnswer,
-    Node,
+    NodeReport,
+    QueuedJob,
     Request,
     SchedulerError,
     clean_environment,
@@ -54,7 +54,7 @@ def _is_left(path: str) -> bool:
         return False
 
 
-def _grouped(nodes: Sequence[Node]) -> List[Dict[str, Any]]:
+def _grouped(nodes: Sequence[NodeReport]) -> List[Dict[str, Any]]:
     groups: Dict[str, Dict[str, Any]] = {}
     for node in nodes:
         traits = node._replace(name="", reason=node.reason and node.reason[:500])._asdict()
@@ -63,14 +63,14 @@ def _grouped(nodes: Sequence[Node]) -> List[Dict[str, Any]]:
     return list(groups.values())
 
 
-class Agent:
+class AgentCycle:
     def __init__(
         self,
         server: Server,
         machine: str,
         scheduler: str,
         work: WorkDir,
-        config: Config,
+        config: AgentConfig,
         stop: Stop,
         ca_file: Optional[str] = None,
     ) -> None:
@@ -94,7 +94,7 @@ class Agent:
             work.spool,
         )
         self.steps_taken: List[Dict[str, Any]] = []
-        self._workload = Workload(self.scheduler, server, machine, work.file("workload.json"))
+        self._workload = JobWatch(self.scheduler, server, machine, work.file("workload.json"))
         self._workload_problem: Optional[str] = None
 
     def build_kernels(self) -> None:
@@ -168,7 +168,7 @@ class Agent:
         request = Request(order.name, job.file("job.sh"), order.nodes, order.minutes, *place)
         return self.scheduler.submit(request)
 
-    def _submit(self, written: Mapping[str, Any], nodes: Mapping[str, Node]) -> None:
+    def _submit(self, written: Mapping[str, Any], nodes: Mapping[str, NodeReport]) -> None:
         job = self.work.new_job(written["name"]) if JOB_NAME.fullmatch(written["name"]) else None
         if job is None:
             return
@@ -185,7 +185,7 @@ class Agent:
             where = "any of " * bool(order.take) + hostlist.compress(order.nodes)[:200]
             log(f"{job.name} of {order.campaign} is job {job_id} on {where}")
 
-    def _withdraw(self, entry: Entry) -> None:
+    def _withdraw(self, entry: QueuedJob) -> None:
         job = JobFolder(self.work.file("jobs", entry.name))
         if os.path.isdir(job.path):
             job.write("withdrawn")

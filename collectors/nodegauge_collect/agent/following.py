@@ -5,7 +5,7 @@ import time
 from typing import Any, Dict, List, NamedTuple, Optional
 
 from nodegauge_collect.agent.workdir import JobFolder
-from nodegauge_collect.schedulers.interface import Entry
+from nodegauge_collect.schedulers.interface import QueuedJob
 from nodegauge_collect.server import Denied, Server
 from nodegauge_collect.spool import BAD_FILE
 
@@ -70,7 +70,7 @@ def _with_shared(own: Outcome, shared: Outcome) -> Outcome:
     return Outcome(own.node, own.upload, error, benchmarks, shared.upload)
 
 
-def _has_ended(job: JobFolder, entry: Optional[Entry]) -> bool:
+def _has_ended(job: JobFolder, entry: Optional[QueuedJob]) -> bool:
     if job.time_of("ended") or job.time_of("refused"):
         return True
     if entry and entry.detail:
@@ -84,7 +84,7 @@ def _has_ended(job: JobFolder, entry: Optional[Entry]) -> bool:
     return missing_since is not None and abs(time.time() - float(missing_since)) > GRACE_SECONDS
 
 
-def queue_report(entry: Entry) -> Dict[str, Any]:
+def queue_report(entry: QueuedJob) -> Dict[str, Any]:
     return {
         "name": entry.name,
         "state": entry.state,
@@ -94,7 +94,7 @@ def queue_report(entry: Entry) -> Dict[str, Any]:
     }
 
 
-def follow(job: JobFolder, entry: Optional[Entry], server: Server) -> Optional[Dict[str, Any]]:
+def follow(job: JobFolder, entry: Optional[QueuedJob], server: Server) -> Optional[Dict[str, Any]]:
     """The job's part of a report, if anything can be said. Uploads its results once it ends."""
     if entry and entry.state != "ended":
         job.remove("missing")

@@ -4,10 +4,10 @@ import re
 from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence
 
 from nodegauge_collect import suites
-from nodegauge_collect.agent.config import Config
+from nodegauge_collect.agent.config import AgentConfig
 from nodegauge_collect.agent.offers import SITE, site_files
 from nodegauge_collect.errors import Refused
-from nodegauge_collect.schedulers.interface import Node
+from nodegauge_collect.schedulers.interface import NodeReport
 
 JOB_NAME = re.compile(r"nodegauge-[0-9a-f]{12}")
 _LONGEST_MINUTES = 24 * 60
@@ -35,7 +35,7 @@ class Order(NamedTuple):
     gpus: int = 0
 
 
-def _suite(name: str, config: Config) -> str:
+def _suite(name: str, config: AgentConfig) -> str:
     """A built-in name or a file in the site's folder, and never any other path."""
     if name in suites.BUILT_IN:
         return name
@@ -49,7 +49,7 @@ def _suite(name: str, config: Config) -> str:
     return path
 
 
-def _check_place(order: Order, nodes: Mapping[str, Node]) -> None:
+def _check_place(order: Order, nodes: Mapping[str, NodeReport]) -> None:
     if not order.nodes:
         raise Refused("the job names no node")
     for name in order.nodes:
@@ -65,7 +65,9 @@ def _check_place(order: Order, nodes: Mapping[str, Node]) -> None:
         raise Refused("the partition's name is not one word")
 
 
-def read_order(written: Mapping[str, Any], nodes: Mapping[str, Node], config: Config) -> Order:
+def read_order(
+    written: Mapping[str, Any], nodes: Mapping[str, NodeReport], config: AgentConfig
+) -> Order:
     try:
         # An older server orders none, and a retest is of use without one that only a newer has.
         narrowing = [name for name in suites.BUILT_IN if name in written.get("narrowing", ())]

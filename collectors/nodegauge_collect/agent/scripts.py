@@ -4,7 +4,7 @@ import sys
 from shlex import quote
 from typing import List, NamedTuple, Optional, Sequence
 
-from nodegauge_collect.agent.config import Config
+from nodegauge_collect.agent.config import AgentConfig
 from nodegauge_collect.agent.orders import Order
 from nodegauge_collect.schedulers.interface import Scheduler
 
@@ -21,7 +21,7 @@ class Kit(NamedTuple):
 
 
 def _collect(
-    kit: Kit, config: Config, arguments: Sequence[str], shell_words: str = ""
+    kit: Kit, config: AgentConfig, arguments: Sequence[str], shell_words: str = ""
 ) -> List[str]:
     if config.python:
         python = [f"python={quote(config.python)}"]
@@ -31,12 +31,17 @@ def _collect(
     return [config.setup, *python, f'exec "$python" {words} {shell_words}'.rstrip()]
 
 
-def build_script(kit: Kit, config: Config) -> str:
+def build_script(kit: Kit, config: AgentConfig) -> str:
     return "\n".join(_collect(kit, config, ["build"])) + "\n"
 
 
 def node_script(
-    order: Order, folder: str, scheduler: Scheduler, kit: Kit, config: Config, across: bool = False
+    order: Order,
+    folder: str,
+    scheduler: Scheduler,
+    kit: Kit,
+    config: AgentConfig,
+    across: bool = False,
 ) -> str:
     arguments = [
         "run",

@@ -4,8 +4,8 @@ import os
 import re
 from typing import Any, Dict, Mapping, Optional, Tuple
 
-from nodegauge_collect.agent.config import Config
-from nodegauge_collect.schedulers.interface import Node, Scheduler, SchedulerError
+from nodegauge_collect.agent.config import AgentConfig
+from nodegauge_collect.schedulers.interface import NodeReport, Scheduler, SchedulerError
 
 # So that no server can have us resume a node that a person drained.
 OUR_REASON = re.compile(r"nodegauge: [A-Za-z0-9 ,%_.-]{1,68}")
@@ -13,11 +13,11 @@ OUR_REASON = re.compile(r"nodegauge: [A-Za-z0-9 ,%_.-]{1,68}")
 _Result = Tuple[str, Optional[str]]
 
 
-def _held_by_other(node: Node) -> _Result:
+def _held_by_other(node: NodeReport) -> _Result:
     return "declined", f"it is {node.state}" + (f": {node.reason}"[:500] if node.reason else "")
 
 
-def _drain(scheduler: Scheduler, node: Node, reason: str) -> _Result:
+def _drain(scheduler: Scheduler, node: NodeReport, reason: str) -> _Result:
     if node.state in ("idle", "busy"):
         scheduler.drain(node.name, reason)
     elif (node.state, node.reason) != ("drained", reason):
@@ -25,7 +25,7 @@ def _drain(scheduler: Scheduler, node: Node, reason: str) -> _Result:
     return "done", None
 
 
-def _resume(scheduler: Scheduler, node: Node, reason: str) -> _Result:
+def _resume(scheduler: Scheduler, node: NodeReport, reason: str) -> _Result:
     if node.state == "down":
         return "failed", "it is down"
     if node.state == "drained":
@@ -35,7 +35,7 @@ def _resume(scheduler: Scheduler, node: Node, reason: str) -> _Result:
     return "done", None
 
 
-def _reboot(scheduler: Scheduler, node: Node, reason: str, mark: str) -> _Result:
+def _reboot(scheduler: Scheduler, node: NodeReport, reason: str, mark: str) -> _Result:
     """The mark keeps a step that the server repeats from rebooting the node twice."""
     if not os.path.exists(mark):
         if node.state not in ("idle", "busy"):
@@ -46,7 +46,9 @@ def _reboot(scheduler: Scheduler, node: Node, reason: str, mark: str) -> _Result
     return "done", None
 
 
-def _take(order: Mapping[str, Any], scheduler: Scheduler, config: Config, marks: str) -> _Result:
+def _take(
+    order: Mapping[str, Any], scheduler: Scheduler, config: AgentConfig, marks: str
+) -> _Result:
     step, reason = order["step"], str(order["reason"])
     if not {"drain": config.drain, "resume": config.drain, "reboot": config.reboot}.get(step):
         return "declined", "the agent's config does not allow it"
@@ -62,7 +64,7 @@ def _take(order: Mapping[str, Any], scheduler: Scheduler, config: Config, marks:
 
 
 def take_step(
-    order: Mapping[str, Any], scheduler: Scheduler, config: Config, marks: str
+    order: Mapping[str, Any], scheduler: Scheduler, config: AgentConfig, marks: str
 ) -> Dict[str, Any]:
     """Returns the step's part of the next report."""
     try:

@@ -28,7 +28,7 @@ def _written(job: BatchJob) -> Dict[str, Any]:
     }
 
 
-class Workload:
+class JobWatch:
     """What it remembers between looks is in a file, since cron starts a new agent for each."""
 
     def __init__(self, scheduler: Scheduler, server: Server, machine: str, path: str) -> None:

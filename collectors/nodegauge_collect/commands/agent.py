@@ -11,7 +11,7 @@ from nodegauge_collect.errors import Refused
 from nodegauge_collect.folders import user_folder
 
 if TYPE_CHECKING:
-    from nodegauge_collect.agent.cycle import Agent
+    from nodegauge_collect.agent.cycle import AgentCycle
 
 PATIENCE_SECONDS = 15.0
 TIDY_SECONDS = 3600
@@ -43,7 +43,7 @@ def add_parser(subparsers: Any) -> None:
     parser.set_defaults(run=run)
 
 
-def _look(agent: "Agent", first: bool) -> Optional[str]:
+def _look(agent: "AgentCycle", first: bool) -> Optional[str]:
     """What went wrong, if anything did."""
     from nodegauge_collect.schedulers.interface import SchedulerError
     from nodegauge_collect.server import Away, Denied
@@ -63,7 +63,7 @@ def _look(agent: "Agent", first: bool) -> Optional[str]:
     return None
 
 
-def _serve(agent: "Agent", interval: float, once: bool) -> int:
+def _serve(agent: "AgentCycle", interval: float, once: bool) -> int:
     from nodegauge_collect.agent.cycle import log
 
     first, problem, next_tidy = True, None, 0.0
@@ -86,7 +86,7 @@ def _serve(agent: "Agent", interval: float, once: bool) -> int:
 
 def run(args: argparse.Namespace) -> int:
     from nodegauge_collect.agent.config import read_config
-    from nodegauge_collect.agent.cycle import Agent, log
+    from nodegauge_collect.agent.cycle import AgentCycle, log
     from nodegauge_collect.agent.workdir import WorkDir
     from nodegauge_collect.options import suggestion
     from nodegauge_collect.process import catching_stop
@@ -108,7 +108,7 @@ def run(args: argparse.Namespace) -> int:
     folder = os.path.join("agents", re.sub(r"[^A-Za-z0-9_-]", "_", machine))
     work = WorkDir(args.work_dir or user_folder("XDG_STATE_HOME", ".local/state", folder))
     with catching_stop() as stop:
-        agent = Agent(server, machine, args.scheduler, work, config, stop, args.ca_file)
+        agent = AgentCycle(server, machine, args.scheduler, work, config, stop, args.ca_file)
         agent.build_kernels()
         if not args.once:
             log(f"working for {machine} in {work.path}")

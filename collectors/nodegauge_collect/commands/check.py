@@ -12,7 +12,7 @@ from nodegauge_collect.errors import Refused
 from nodegauge_collect.folders import user_folder
 
 if TYPE_CHECKING:
-    from nodegauge_collect.checking import Verdict
+    from nodegauge_collect.checking import CheckOutcome
 
 UNKNOWN_STATUS = 3
 
@@ -45,7 +45,7 @@ def add_parser(subparsers: Any) -> None:
     parser.set_defaults(run=run)
 
 
-def _verdict(args: argparse.Namespace) -> "Verdict":
+def _verdict(args: argparse.Namespace) -> "CheckOutcome":
     from nodegauge_collect import checking
     from nodegauge_collect.measuring import Bench
 
@@ -59,13 +59,15 @@ def _verdict(args: argparse.Namespace) -> "Verdict":
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            return checking.Verdict("unknown", "another check is running")
+            return checking.CheckOutcome("unknown", "another check is running")
         last, boot = checking.load(stem + ".verdict"), bench.identity.context.get("boot_id")
         age = time.time() - last.get("time", 0)
         if 0 <= age < args.interval and last.get("boot") == boot:
-            return checking.Verdict(last["state"], f"{last['reason']} ({age / 60:.0f} min ago)")
+            return checking.CheckOutcome(
+                last["state"], f"{last['reason']} ({age / 60:.0f} min ago)"
+            )
         # Noted first, so that a check which is always killed does not run after every job.
-        unfinished = checking.Verdict("unknown", "the last check did not finish")
+        unfinished = checking.CheckOutcome("unknown", "the last check did not finish")
         checking.save(stem + ".verdict", dict(unfinished._asdict(), boot=boot))
         verdict = checking.check(bench, suite, server, arguments.spool_from(args), stem + ".band")
         checking.save(stem + ".verdict", dict(verdict._asdict(), boot=boot))

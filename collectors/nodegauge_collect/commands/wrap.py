@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> int:
     from nodegauge_collect.node.activity import Watch
     from nodegauge_collect.node.identity import without_given
     from nodegauge_collect.wrapping import (
-        Command,
+        WrappedCommand,
         program_name,
         run_wrapped,
         with_layout,
@@ -54,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
     identity = without_our_own(identity, is_here, settings.tags)
     if settings.node:
         identity = identity._replace(node=settings.node)
-    command = Command(argv, args.benchmark or program_name(argv), args.format)
+    command = WrappedCommand(argv, args.benchmark or program_name(argv), args.format)
     if "context.busy" not in settings.tags and watch.sees_other_work():
         identity.context["busy"] = "true"
         if watch.processes():

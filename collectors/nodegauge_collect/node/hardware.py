@@ -7,7 +7,7 @@ from nodegauge_collect.errors import Refused
 from nodegauge_collect.node.cpufreq import Cpufreq, read_cpufreq
 from nodegauge_collect.node.limits import cpu_quota
 from nodegauge_collect.node.memory import Memory, read_memory
-from nodegauge_collect.node.parts import Part, read_parts
+from nodegauge_collect.node.parts import NodePart, read_parts
 from nodegauge_collect.node.processors import Processors, read_processors
 from nodegauge_collect.node.sysfs import Root
 
@@ -19,7 +19,7 @@ class Hardware(NamedTuple):
     cores: int  # that we may use, inside the cpuset and the CPU quota
     threads_per_core: int
     cpus: int
-    parts: Dict[int, Part]
+    parts: Dict[int, NodePart]
 
     @property
     def cpufreq(self) -> Cpufreq:

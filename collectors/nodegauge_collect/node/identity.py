@@ -22,7 +22,7 @@ _PLACES = ("switch", "switch_path", "rack")
 OF_THIS_NODE = ("boot_id", "uptime", "bios", "microcode", *_PLACES, *INVENTORY_KEYS)
 
 
-class Identity(NamedTuple):
+class NodeIdentity(NamedTuple):
     machine: str
     node: str
     tags: Dict[str, str]
@@ -122,7 +122,9 @@ def without_given(found: Mapping[str, str], keys: Mapping[str, str]) -> Dict[str
     return {key: value for key, value in found.items() if key not in given}
 
 
-def with_state(identity: Identity, found: Mapping[str, str], keys: Mapping[str, str]) -> Identity:
+def with_state(
+    identity: NodeIdentity, found: Mapping[str, str], keys: Mapping[str, str]
+) -> NodeIdentity:
     """Add what `read_state` found. Of the user's `keys`, those that are no tags win here too."""
     given = {_bare(key): value for key, value in keys.items() if key not in identity.tags}
     known = {**found, **given}
@@ -140,7 +142,7 @@ def identify(
     node: Optional[str] = None,
     keys: Optional[Mapping[str, str]] = None,
     switches: Optional[Mapping[str, str]] = None,
-) -> Identity:
+) -> NodeIdentity:
     """What the node says of itself. The user's `keys` win, and an empty one removes the key."""
     node = node or environ.get("SLURMD_NODENAME") or short_host_name()
     tags = {"memory_mode": hardware.memory.mode}
@@ -156,7 +158,7 @@ def identify(
             tags[name] = value
         elif name not in STATE_KEYS:
             context[name] = value
-    return Identity(
+    return NodeIdentity(
         machine=machine or _cluster_name(hardware.root, environ) or short_host_name(),
         node=node,
         tags={key: value for key, value in tags.items() if value},

@@ -9,7 +9,7 @@ from nodegauge_collect.node.sysfs import Root
 FAR = 255
 
 
-class Part(NamedTuple):
+class NodePart(NamedTuple):
     cpus: FrozenSet[int]  # that lie nearest to its memory, and that the job may use
     cores: int
     share: float  # of the node's cores, and so of its caches
@@ -18,7 +18,7 @@ class Part(NamedTuple):
 
 def read_parts(
     root: Root, processors: Processors, memory: Memory, allowed: FrozenSet[int]
-) -> Dict[int, Part]:
+) -> Dict[int, NodePart]:
     """By NUMA node. The memory of GPUs and expanders is no part."""
     nodes = {node.number: node for node in numa_nodes(root)}
     online = frozenset(cpu for socket in processors.sockets for cpu in socket)
@@ -37,7 +37,7 @@ def read_parts(
     }
     is_divided = len(set(sockets.values())) < len(sockets)
     return {
-        number: Part(
+        number: NodePart(
             cpus=cpus & allowed,
             cores=sum(1 for core in processors.cores if core & cpus & allowed),
             share=1 / len(set(near.values())),

@@ -28,7 +28,7 @@ class Bus(NamedTuple):
     adapters: List[str]
 
 
-class Link(NamedTuple):
+class PcieLink(NamedTuple):
     """The least along the way to the processor; speeds in GT/s."""
 
     width: Optional[float]
@@ -64,13 +64,13 @@ def _least(values: Iterable[Optional[float]], most: float = float("inf")) -> Opt
     return min((value for value in values if value is not None and value <= most), default=None)
 
 
-def read_link(root: Root, folder: str) -> Link:
+def read_link(root: Root, folder: str) -> PcieLink:
     widths, max_widths, speeds, max_speeds = (
         [root.leading(f"{port}/{name}") for port in way_up(folder)]
         for name in ("current_link_width", "max_link_width", "current_link_speed", "max_link_speed")
     )
     # No lanes at a port mean that its link is down. A device that says so is in a virtual machine.
-    return Link(
+    return PcieLink(
         width=_least([widths[0] or None, *widths[1:]], MOST_LANES),
         max_width=_least(filter(None, max_widths), MOST_LANES),
         speed=_least(speeds),

@@ -112,7 +112,7 @@ def _pcie(root: Root, bus: pcie.Bus, adapters: List[Adapter]) -> Dict[str, str]:
             links[name] = link._replace(speed=link.max_speed) if folder in bus.gpus else link
     found = {
         f"pcie_{field}": each(plain(getattr(link, field)) for link in links.values())
-        for field in pcie.Link._fields
+        for field in pcie.PcieLink._fields
     }
     errors = pcie.link_errors(root, folders.values())
     return dict(found, pcie_devices=each(links), pcie_errors=plain(errors))

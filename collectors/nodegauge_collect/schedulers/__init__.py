@@ -2,12 +2,12 @@
 
 from typing import Callable, Dict
 
-from nodegauge_collect.schedulers.interface import Scheduler, Terms
+from nodegauge_collect.schedulers.interface import Scheduler, Submission
 from nodegauge_collect.schedulers.local import Local
 from nodegauge_collect.schedulers.pbs import Pbs
 from nodegauge_collect.schedulers.slurm import Slurm
 
-SCHEDULERS: Dict[str, Callable[[Terms, str], Scheduler]] = {
+SCHEDULERS: Dict[str, Callable[[Submission, str], Scheduler]] = {
     "slurm": Slurm,
     "pbs": Pbs,
     "local": Local,

@@ -18,7 +18,7 @@ class NoAnswer(SchedulerError):
     """A command timed out, so it may or may not have taken effect."""
 
 
-class Node(NamedTuple):
+class NodeReport(NamedTuple):
     name: str
     state: str  # idle, busy, reserved, drained or down
     reason: Optional[str] = None
@@ -44,7 +44,7 @@ class Request(NamedTuple):
     gpus: int = 0  # of each node
 
 
-class Entry(NamedTuple):
+class QueuedJob(NamedTuple):
     """A job as the scheduler lists it. Some forget a job as soon as it has ended."""
 
     name: str
@@ -68,7 +68,7 @@ class BatchJob(NamedTuple):
     alias: Optional[str] = None  # the plain number that it has as well, if `id` is none
 
 
-class Terms(NamedTuple):
+class Submission(NamedTuple):
     """How this site wants jobs submitted. They come from the agent's config, never the server."""
 
     account: Optional[str] = None
@@ -85,16 +85,16 @@ class Scheduler(abc.ABC):
     node_name = ""
     on_each_node = ""
 
-    def __init__(self, terms: Terms, folder: str) -> None:
+    def __init__(self, terms: Submission, folder: str) -> None:
         """`folder` is for whatever the scheduler has to keep between runs of the agent."""
         self.terms = terms
         self.folder = folder
 
     @abc.abstractmethod
-    def nodes(self) -> List[Node]: ...
+    def nodes(self) -> List[NodeReport]: ...
 
     @abc.abstractmethod
-    def jobs(self) -> List[Entry]:
+    def jobs(self) -> List[QueuedJob]:
         """This user's jobs."""
 
     def accounted_jobs(self, since: float, running: Sequence[str]) -> Optional[List[BatchJob]]:

@@ -16,12 +16,12 @@ from typing import Any, Dict, List, Optional, Sequence
 
 from nodegauge_collect.node.identity import short_host_name
 from nodegauge_collect.schedulers.interface import (
-    Entry,
-    Node,
+    NodeReport,
+    QueuedJob,
     Request,
     Scheduler,
     SchedulerError,
-    Terms,
+    Submission,
     clean_environment,
 )
 
@@ -99,7 +99,7 @@ class Processes:
                 with contextlib.suppress(FileNotFoundError):
                     os.remove(os.path.join(self.folder, name + ending))
 
-    def advance(self, may_start: bool = True) -> List[Entry]:
+    def advance(self, may_start: bool = True) -> List[QueuedJob]:
         """Start and stop what is due, and list all."""
         self._children = [child for child in self._children if child.poll() is None]
         jobs = self._read()
@@ -112,18 +112,18 @@ class Processes:
                 self._start(name, job)
                 running.add(name)
             if "started" not in job:
-                entries.append(Entry(name, name, "queued"))
+                entries.append(QueuedJob(name, name, "queued"))
             elif name in running:
-                entries.append(Entry(name, name, "running", [job["node"]]))
+                entries.append(QueuedJob(name, name, "running", [job["node"]]))
             else:
-                entries.append(Entry(name, name, "ended", [job["node"]], job.get("detail")))
+                entries.append(QueuedJob(name, name, "ended", [job["node"]], job.get("detail")))
                 if time.time() > job["started"] + job["seconds"] + _REMEMBERED_SECONDS:
                     self.remove(name)
         return entries
 
 
 class Local(Scheduler):
-    def __init__(self, terms: Terms, folder: str) -> None:
+    def __init__(self, terms: Submission, folder: str) -> None:
         super().__init__(terms, folder)
         self._name = short_host_name()
         self._queue = Processes(os.path.join(folder, "queue"), width=1)
@@ -136,14 +136,14 @@ class Local(Scheduler):
         except FileNotFoundError:
             return None
 
-    def nodes(self) -> List[Node]:
+    def nodes(self) -> List[NodeReport]:
         busy = any(entry.state == "running" for entry in self._queue.advance(may_start=False))
         reason = self._drain_reason()
         if reason is not None:
-            return [Node(self._name, "drained", reason, occupied=busy)]
-        return [Node(self._name, "busy" if busy else "idle")]
+            return [NodeReport(self._name, "drained", reason, occupied=busy)]
+        return [NodeReport(self._name, "busy" if busy else "idle")]
 
-    def jobs(self) -> List[Entry]:
+    def jobs(self) -> List[QueuedJob]:
         return self._queue.advance(may_start=self._drain_reason() is None)
 
     def submit(self, request: Request) -> str:

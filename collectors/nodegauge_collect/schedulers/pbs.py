@@ -13,12 +13,12 @@ from typing import Dict, List, Optional, Sequence
 from nodegauge_collect import hostlist
 from nodegauge_collect.schedulers.interface import (
     BatchJob,
-    Entry,
-    Node,
+    NodeReport,
+    QueuedJob,
     Request,
     Scheduler,
     SchedulerError,
-    Terms,
+    Submission,
     call,
     clean_environment,
     user,
@@ -105,7 +105,7 @@ def _started(listed: str) -> List[BatchJob]:
 
 
 class Pbs(Scheduler):
-    def __init__(self, terms: Terms, folder: str) -> None:
+    def __init__(self, terms: Submission, folder: str) -> None:
         super().__init__(terms, folder)
         self._chunks: Dict[str, str] = {}
         self._names: Dict[str, str] = {}  # of the nodes, by their host
@@ -129,7 +129,7 @@ class Pbs(Scheduler):
         # A host that is partly used is still "free".
         return "idle" if flags in ({"free"}, {"sleep"}) and "jobs" not in fields else "busy"
 
-    def nodes(self) -> List[Node]:
+    def nodes(self) -> List[NodeReport]:
         nodes = []
         for name, fields in _records(self._call("pbsnodes", "-a")).items():
             self._chunks[name] = f"host={_host(name, fields)}{_all_of(fields)}"
@@ -140,7 +140,7 @@ class Pbs(Scheduler):
             state = self._state(fields)
             switches = _items(fields, "resources_available.switch")
             nodes.append(
-                Node(
+                NodeReport(
                     name,
                     state,
                     fields.get("comment") if state in ("drained", "down") else None,
@@ -153,7 +153,7 @@ class Pbs(Scheduler):
             )
         return nodes
 
-    def jobs(self) -> List[Entry]:
+    def jobs(self) -> List[QueuedJob]:
         # `qstat -u` would switch to a format that cuts names short.
         ids = self._call("qselect", "-u", user()).split()
         listed = call(["qstat", "-f", *ids], clean_environment(), _GONE) if ids else ""
@@ -161,11 +161,11 @@ class Pbs(Scheduler):
         for title, fields in _records(listed).items():
             job_id, name = title.partition(":")[2].strip(), fields.get("Job_Name", "")
             if fields.get("job_state") in ("Q", "H", "W", "T"):
-                entries.append(Entry(name, job_id, "queued", (), fields.get("comment")))
+                entries.append(QueuedJob(name, job_id, "queued", (), fields.get("comment")))
             else:
                 state = "ended" if fields.get("job_state") in ("F", "X") else "running"
                 nodes = [self._names.get(host, host) for host in _hosts(fields)]
-                entries.append(Entry(name, job_id, state, nodes))
+                entries.append(QueuedJob(name, job_id, state, nodes))
         return entries
 
     def _qstat(self, *arguments: str) -> List[BatchJob]:

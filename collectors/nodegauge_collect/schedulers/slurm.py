@@ -10,12 +10,12 @@ from nodegauge_collect.launch import STEP_LIMITS
 from nodegauge_collect.schedulers import slurm_jobs
 from nodegauge_collect.schedulers.interface import (
     BatchJob,
-    Entry,
-    Node,
+    NodeReport,
+    QueuedJob,
     Request,
     Scheduler,
     SchedulerError,
-    Terms,
+    Submission,
     call,
     clean_environment,
     user,
@@ -82,7 +82,7 @@ class Slurm(Scheduler):
         "--whole --cpu-bind=none --mpi=none --kill-on-bad-exit=0 --no-kill --wait=0"
     )
 
-    def __init__(self, terms: Terms, folder: str) -> None:
+    def __init__(self, terms: Submission, folder: str) -> None:
         super().__init__(terms, folder)
         self._sizes: Dict[str, NodeSize] = {}  # of all nodes, also outside our partition
         self._default_partition = ""
@@ -113,7 +113,7 @@ class Slurm(Scheduler):
             set(expand(_field(record, "Nodes"))) if _field(record, "State") == "ACTIVE" else set()
         )
 
-    def nodes(self) -> List[Node]:
+    def nodes(self) -> List[NodeReport]:
         listed = self._call("sinfo", "--all", "--noheader", "--format=%P %a").splitlines()
         rows = [line.split() for line in listed if len(line.split()) == 2]
         is_up = {name.rstrip("*"): state == "up" for name, state in rows}
@@ -145,11 +145,13 @@ class Slurm(Scheduler):
                 state, reason = "reserved", f"the partition {partitions[0]} is not up"
             features = _items(record, "AvailableFeatures"), _items(record, "ActiveFeatures")
             occupied = state == "drained" and not re.match(r"IDLE(?!.*COMPLETING)", written)
-            node = Node(name, state, reason, partitions, *features, switches.get(name), occupied)
+            node = NodeReport(
+                name, state, reason, partitions, *features, switches.get(name), occupied
+            )
             nodes.append(node._replace(switch_path=paths.get(name, ())))
         return nodes
 
-    def jobs(self) -> List[Entry]:
+    def jobs(self) -> List[QueuedJob]:
         listed = self._call(
             "squeue", "--all", "--noheader", "--states=all", f"--user={user()}",
             "--format=%i|%T|%N|%j|%r",
@@ -161,12 +163,12 @@ class Slurm(Scheduler):
             job_id, state, nodes, name, reason = line.split("|", 4)
             if state in _QUEUED:
                 entries.append(
-                    Entry(name, job_id, "queued", (), None if reason == "None" else reason)
+                    QueuedJob(name, job_id, "queued", (), None if reason == "None" else reason)
                 )
             elif state in _ENDINGS:
-                entries.append(Entry(name, job_id, "ended", expand(nodes), _ENDINGS[state]))
+                entries.append(QueuedJob(name, job_id, "ended", expand(nodes), _ENDINGS[state]))
             else:  # COMPLETING too: it still stands in the queue, and counts against the limit
-                entries.append(Entry(name, job_id, "running", expand(nodes)))
+                entries.append(QueuedJob(name, job_id, "running", expand(nodes)))
         return entries
 
     def accounted_jobs(self, since: float, running: Sequence[str]) -> Optional[List[BatchJob]]:

@@ -31,7 +31,7 @@ USUAL_SPAN = 8
 _Read = TypeVar("_Read")
 
 
-class Entry(NamedTuple):
+class SuiteEntry(NamedTuple):
     kernel: str
     options: Dict[str, Values]  # those that differ from the kernel's defaults
 
@@ -39,9 +39,11 @@ class Entry(NamedTuple):
 class Suite(NamedTuple):
     name: str
     description: str
-    entries: List[Entry]
+    entries: List[SuiteEntry]
     withheld: Sequence[str] = ()  # kernels that the result lists as skipped, since they do harm
-    narrowing: Sequence[Entry] = ()  # run after the rest, only to find the part that is at fault
+    narrowing: Sequence[
+        SuiteEntry
+    ] = ()  # run after the rest, only to find the part that is at fault
     commands: Sequence[SiteCommand] = ()
     nodes: int = 1  # of a campaign's job; more than one are measured together
     minutes: int = USUAL_MINUTES  # that such a job asks for
@@ -58,7 +60,7 @@ def runs_alone(kernel: str) -> bool:
     return KERNELS[kernel].program not in ("mpi", "hdf5")
 
 
-def _wants_nodes(entry: Entry) -> bool:
+def _wants_nodes(entry: SuiteEntry) -> bool:
     """Whether it asks for several nodes, or measures the network and is not kept to one."""
     nodes = entry.options.get("nodes")
     if nodes:
@@ -68,7 +70,7 @@ def _wants_nodes(entry: Entry) -> bool:
 
 
 def _nodes(
-    written: object, included: List[Suite], own: List[Entry], commands: List[SiteCommand]
+    written: object, included: List[Suite], own: List[SuiteEntry], commands: List[SiteCommand]
 ) -> int:
     fewest = max([1, *(command.fewest_nodes for command in commands)])
     if written is not None:
@@ -81,7 +83,7 @@ def _nodes(
 
 
 def _minutes(
-    included: List[Suite], own: List[Entry], commands: List[SiteCommand], nodes: int
+    included: List[Suite], own: List[SuiteEntry], commands: List[SiteCommand], nodes: int
 ) -> int:
     """A command of several nodes runs on one team of the job's after another."""
     turns = (1 if c.nodes in (1, "all") else math.ceil(nodes / int(c.nodes)) for c in commands)
@@ -103,7 +105,7 @@ def _values(name: str, written: object) -> Values:
     return tuple(dict.fromkeys(read_value(name, value) for value in listed))
 
 
-def _entry(table: object) -> Entry:
+def _entry(table: object) -> SuiteEntry:
     if not isinstance(table, dict) or "name" not in table:
         raise Refused('it needs a name, as in name = "stream"')
     kernel = KERNELS[_known_kernel(table["name"])]
@@ -114,7 +116,7 @@ def _entry(table: object) -> Entry:
                 hint = suggestion(key, kernel.defaults)
                 raise Refused(f'{kernel.name} has no option "{key}"; {hint}')
             options[key] = _values(key, written)
-    return Entry(kernel.name, options)
+    return SuiteEntry(kernel.name, options)
 
 
 def _each(what: str, tables: List[object], read: Callable[[object], _Read]) -> List[_Read]:
@@ -181,7 +183,7 @@ def load(name: str) -> Suite:
 def _with_option(suite: Suite, key: str, values: Values) -> Suite:
     return suite._replace(
         entries=[
-            Entry(name, {**options, key: values} if key in KERNELS[name].defaults else options)
+            SuiteEntry(name, {**options, key: values} if key in KERNELS[name].defaults else options)
             for name, options in suite.entries
         ]
     )
@@ -209,7 +211,7 @@ def choose(
         commands = [command for command in suite.commands if command.name in kernels]
         ours = [name for name in kernels if all(name != one.name for one in commands)]
         for kernel in dict.fromkeys(map(_known_kernel, ours)):
-            entries += [e for e in suite.entries if e.kernel == kernel] or [Entry(kernel, {})]
+            entries += [e for e in suite.entries if e.kernel == kernel] or [SuiteEntry(kernel, {})]
         suite = suite._replace(entries=entries, withheld=(), commands=commands)
     known = {key for entry in suite.entries for key in KERNELS[entry.kernel].defaults}
     for key, written in (options or {}).items():

@@ -13,7 +13,7 @@ _GAP = re.compile(r"(?:\s|#[^\n]*)*")
 _BLANKS = re.compile(r"[ \t]*")
 
 
-class _Reader:
+class _TomlReader:
     def __init__(self, text: str) -> None:
         self.text = text
         self.place = 0
@@ -99,7 +99,7 @@ class _Reader:
 
 
 def read_toml(text: str) -> Dict[str, Any]:
-    reader = _Reader(text)
+    reader = _TomlReader(text)
     document: Dict[str, Any] = {}
     table = document
     while reader.take(r"\Z", across_lines=True) is None:

@@ -10,7 +10,7 @@ from nodegauge.model.acceptance import Acceptance
 from nodegauge.model.terms import StoredTerms
 from nodegauge_dash import acceptance, blocks, controls, filters
 from nodegauge_dash.figures.marks import against_limits
-from nodegauge_dash.page import Block, Page
+from nodegauge_dash.page import Block, DashboardPage
 from nodegauge_dash.visit import API, Visit
 
 _REFRESH_SECONDS = 30
@@ -120,6 +120,6 @@ def draw(visit: Visit) -> list[Block]:
     ]
 
 
-PAGE = Page(
+PAGE = DashboardPage(
     "/acceptance", "Acceptance", "Does the machine meet its terms?", "Operations", 107, "good", draw
 )

@@ -7,7 +7,7 @@ from dash import html
 from nodegauge.model.campaign import GIVE_UP_AFTER, Alert
 from nodegauge.model.digest import Digest
 from nodegauge_dash import blocks, controls, filters, words
-from nodegauge_dash.page import Block, Page
+from nodegauge_dash.page import Block, DashboardPage
 from nodegauge_dash.pages.campaigns import Campaign, route_of
 from nodegauge_dash.visit import API, Visit
 
@@ -105,7 +105,7 @@ def send_test(visit: Visit, fields: Mapping[str, str]) -> str:
     return "A test alert is on its way. This page shows what comes of it."
 
 
-PAGE = Page(
+PAGE = DashboardPage(
     "/alerts",
     "Alerts",
     "Who is told, and does it arrive?",

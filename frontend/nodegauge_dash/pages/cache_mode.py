@@ -10,7 +10,7 @@ from nodegauge.model.statistics import Curve, Distribution, Ranking, UptimeEffec
 from nodegauge.model.units import for_people
 from nodegauge_dash import blocks, controls, filters, judgements, words
 from nodegauge_dash.figures import curves, distributions, nodes
-from nodegauge_dash.page import Block, Page
+from nodegauge_dash.page import Block, DashboardPage
 from nodegauge_dash.visit import Visit
 
 MODE = "memory_mode"
@@ -23,7 +23,7 @@ _UNJUDGED = {
 
 
 @dataclass(frozen=True)
-class View:
+class CacheModeView:
     every: list[Series]  # that name a memory mode, of all machines
     own: list[Series]  # the machine's that the page can be about
     rows: list[Series]  # the chosen one, then its counterparts in the other modes
@@ -50,7 +50,7 @@ def _counterparts(chosen: Series, series: Sequence[Series]) -> list[Series]:
     ][:3]
 
 
-def _view(visit: Visit) -> View:
+def _view(visit: Visit) -> CacheModeView:
     machine = visit.one("machine")
     cached = visit.items(Series, "/series", tag={MODE: "cache"}, limit=2000)
     cached += visit.items(Series, "/series", tag={MODE: "hybrid"}, limit=2000)
@@ -62,7 +62,7 @@ def _view(visit: Visit) -> View:
     own = [one for one in of_machine if one.tags[MODE] != "flat"] or of_machine
     asked = filters.with_tags(visit, [s for s in own if filters.asked_for(visit, s)], [MODE])
     if not asked:
-        return View(cached + flat, own, [], [], {})
+        return CacheModeView(cached + flat, own, [], [], {})
     findings = [
         finding
         for kind in ("page-conflicts", "slow-node", "suspect-node")
@@ -83,14 +83,14 @@ def _view(visit: Visit) -> View:
         ),
     )
     rows = [chosen, *_counterparts(chosen, of_machine)]
-    return View(cached + flat, own, rows, findings, filters.period(visit, chosen.last))
+    return CacheModeView(cached + flat, own, rows, findings, filters.period(visit, chosen.last))
 
 
 def _accused(findings: Sequence[MarkedFinding], kind: str) -> set[str]:
     return {node for finding in findings if finding.kind == kind for node in finding.nodes}
 
 
-def _suspects(view: View) -> set[str]:
+def _suspects(view: CacheModeView) -> set[str]:
     """Slow where there is no cache to conflict in, but only once so far."""
     outside = [f for f in view.findings if any(e.tags.get(MODE) == "flat" for e in f.evidence)]
     return _accused(outside, "suspect-node") - _accused(view.findings, "page-conflicts")
@@ -101,7 +101,7 @@ def _mode_name(series: Series) -> str:
     return f"{series.tags[MODE]} mode" + (f" ({memory.upper()})" if memory else "")
 
 
-def _answer(view: View, found: Sequence[Distribution]) -> Block:
+def _answer(view: CacheModeView, found: Sequence[Distribution]) -> Block:
     cache, series = found[0], found[0].series
     origin = blocks.origin_badge(series.origin)
     name, median = (
@@ -144,7 +144,9 @@ def _answer(view: View, found: Sequence[Distribution]) -> Block:
     return blocks.answer(f"{sentence}.", " ".join(details), "warn" if todo else "info", origin)
 
 
-def _hostlist_card(visit: Visit, view: View, kind: str, title: str, why: str, none: str) -> Block:
+def _hostlist_card(
+    visit: Visit, view: CacheModeView, kind: str, title: str, why: str, none: str
+) -> Block:
     names = _suspects(view) if kind == "suspect-node" else _accused(view.findings, kind)
     machine = view.rows[0].machine
     if not names:
@@ -158,7 +160,7 @@ def _hostlist_card(visit: Visit, view: View, kind: str, title: str, why: str, no
     )
 
 
-def _slow_cards(visit: Visit, view: View, none: str) -> Iterator[Block]:
+def _slow_cards(visit: Visit, view: CacheModeView, none: str) -> Iterator[Block]:
     if _accused(view.findings, "slow-node") or not _suspects(view):
         why = "They are slow for another reason; a reboot will not help."
         yield _hostlist_card(visit, view, "slow-node", "Nodes to repair", why, none)
@@ -236,7 +238,7 @@ def draw(visit: Visit) -> list[Block]:
     ]
 
 
-def _boots(visit: Visit, view: View) -> list[Block]:
+def _boots(visit: Visit, view: CacheModeView) -> list[Block]:
     link, wanted = visit.to_nodes(view.rows[0].machine), {"series": view.rows[0].id, **view.period}
     cards = []
     for effect in visit.items(UptimeEffect, "/statistics/uptime-effects", **wanted):
@@ -264,7 +266,7 @@ def _boots(visit: Visit, view: View) -> list[Block]:
     return cards
 
 
-def _working_sets(visit: Visit, view: View) -> Block:
+def _working_sets(visit: Visit, view: CacheModeView) -> Block:
     chosen = view.rows[0]
     names = {"machine": chosen.machine, "benchmark": chosen.benchmark, "metric": chosen.metric}
     found = visit.items(Curve, "/statistics/curves", x="working_set", **names, **view.period)
@@ -309,6 +311,6 @@ def details(visit: Visit) -> list[Block]:
     return [ranked, *_boots(visit, view), _working_sets(visit, view)]
 
 
-PAGE = Page(
+PAGE = DashboardPage(
     "/cache-mode", "Cache mode", "What does it cost?", "Behaviour", 50, "cache", draw, details
 )

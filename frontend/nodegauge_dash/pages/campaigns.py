@@ -14,7 +14,7 @@ from nodegauge.model.errors import Refused
 from nodegauge.model.times import time_text
 from nodegauge_dash import audit_log, blocks, campaign_form, controls, filters, words
 from nodegauge_dash.blocks import Tone
-from nodegauge_dash.page import Block, Outcome, Page
+from nodegauge_dash.page import Block, DashboardPage, Reply
 from nodegauge_dash.replays import replay_card
 from nodegauge_dash.visit import API, Visit
 
@@ -297,7 +297,7 @@ def _run(visit: Visit, fields: Mapping[str, str]) -> str:
     return f"{campaign.name} {'is resumed, and ' * is_paused}has a new round. {_prospect(campaign)}"
 
 
-def _save(visit: Visit, fields: Mapping[str, str]) -> Outcome:
+def _save(visit: Visit, fields: Mapping[str, str]) -> Reply:
     route = route_of(fields) if fields.get("id") else None
     asked = campaign_form.filled(visit.client.get(f"{route}/definition") if route else {}, fields)
     if not route and asked.get("machine"):
@@ -315,10 +315,10 @@ def _save(visit: Visit, fields: Mapping[str, str]) -> Outcome:
     campaign = _campaign(visit, sent)
     shown = campaign.machine if visit.one("machine") else None
     said = f"{'Saved' if route else 'Made'} {campaign.name}. {_prospect(campaign)}"
-    return Outcome(said, address=visit.to(visit.path, machine=shown))
+    return Reply(said, address=visit.to(visit.path, machine=shown))
 
 
-def _delete(visit: Visit, fields: Mapping[str, str]) -> str | Outcome:
+def _delete(visit: Visit, fields: Mapping[str, str]) -> str | Reply:
     name = visit.client.get(route_of(fields))["name"]
     if not fields.get("sure"):
         warning = "Its queued jobs are withdrawn. Its results and its audit log stay."
@@ -327,7 +327,7 @@ def _delete(visit: Visit, fields: Mapping[str, str]) -> str | Outcome:
     return f"Deleted {name}."
 
 
-def _set_up_agent(visit: Visit, fields: Mapping[str, str]) -> Outcome:
+def _set_up_agent(visit: Visit, fields: Mapping[str, str]) -> Reply:
     machine = visit.client.get(route_of(fields))["machine"]
     asked = {"name": "agent", "role": "agent", "machine": machine}
     [made] = visit.read(IssuedToken, [visit.client.post(f"{API}/tokens", asked)])
@@ -338,7 +338,7 @@ def _set_up_agent(visit: Visit, fields: Mapping[str, str]) -> Outcome:
         f"export NODEGAUGE_TOKEN={made.secret}",
         shlex.join(["python3", program, "agent", *flags]),
     ]
-    return Outcome(
+    return Reply(
         f"The agent of {machine}",
         [
             html.P("Paste this on a login node, in a folder that the compute nodes can read."),
@@ -348,7 +348,7 @@ def _set_up_agent(visit: Visit, fields: Mapping[str, str]) -> Outcome:
     )
 
 
-PAGE = Page(
+PAGE = DashboardPage(
     "/campaigns",
     "Campaigns",
     "Is every node being measured?",

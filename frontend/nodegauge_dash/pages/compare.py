@@ -16,7 +16,7 @@ from nodegauge.model.units import for_people
 from nodegauge_dash import blocks, controls, filters, windows, words
 from nodegauge_dash.figures import ratios
 from nodegauge_dash.figures.curves import key_text
-from nodegauge_dash.page import Block, Page
+from nodegauge_dash.page import Block, DashboardPage
 from nodegauge_dash.visit import Visit
 
 ROWS_PER_PAGE = 20
@@ -315,6 +315,6 @@ def draw(visit: Visit) -> list[Block]:
     ]
 
 
-PAGE = Page(
+PAGE = DashboardPage(
     "/compare", "Compare", "Which is better, and by how much?", "Analysis", 80, "compare", draw
 )

@@ -15,7 +15,7 @@ from nodegauge.model.units import for_people
 from nodegauge_dash import blocks, controls, filters, judgements, words
 from nodegauge_dash import spells as spell_views
 from nodegauge_dash.figures import axes, network, timelines
-from nodegauge_dash.page import Block, Page
+from nodegauge_dash.page import Block, DashboardPage
 from nodegauge_dash.visit import Visit
 
 NETWORK, FILE_SYSTEMS = "network", "file-systems"
@@ -38,7 +38,7 @@ def _subject(metric: Metric) -> str:
 
 
 @dataclass(frozen=True)
-class View:
+class ContentionView:
     every: list[Metric]  # the probes of all machines
     own: list[Metric]  # of this machine and subject
     subject: str
@@ -48,7 +48,7 @@ class View:
     period: dict[str, str | None]
 
 
-def _view(visit: Visit) -> View:
+def _view(visit: Visit) -> ContentionView:
     machine = visit.one("machine")
     spells = visit.every(MarkedFinding, "/findings", machine=machine, kind="contention")
     cited = {(f.machine, e.benchmark, e.metric) for f in spells for e in f.evidence}
@@ -73,7 +73,7 @@ def _view(visit: Visit) -> View:
 
     candidates = [one for one in every if machine in (None, one.machine)]
     if not candidates:
-        return View(every, [], NETWORK, [], None, [], {})
+        return ContentionView(every, [], NETWORK, [], None, [], {})
     metric = max(candidates, key=merit)
     subject = _subject(metric)
     own = [m for m in every if m.machine == metric.machine and _subject(m) == subject]
@@ -81,7 +81,7 @@ def _view(visit: Visit) -> View:
     spells = [one for one in spells if one.machine == metric.machine]
     asked = filters.with_tags(visit, [one for one in series if filters.same_metric(one, metric)])
     if not asked or not filters.asked_for(visit, metric):
-        return View(every, own, subject, series, None, [], {})
+        return ContentionView(every, own, subject, series, None, [], {})
     # Small messages show a latency best, and large ones a rate.
     asked.sort(
         key=lambda s: size_in_bytes(s.tags.get("message_size", "")) or 0, reverse=metric.unit != "s"
@@ -96,10 +96,14 @@ def _view(visit: Visit) -> View:
             e.benchmark in benchmarks and e.tags.get("file_system") == place for e in spell.evidence
         )
     ]
-    return View(every, own, subject, series, chosen, spells, filters.period(visit, chosen.last))
+    return ContentionView(
+        every, own, subject, series, chosen, spells, filters.period(visit, chosen.last)
+    )
 
 
-def _answer(visit: Visit, view: View, timeline: Timeline, spells: Sequence[MarkedFinding]) -> Block:
+def _answer(
+    visit: Visit, view: ContentionView, timeline: Timeline, spells: Sequence[MarkedFinding]
+) -> Block:
     series, marks = timeline.series, timeline.quantiles
     origin = blocks.origin_badge(series.origin)
     what = "network" if view.subject == NETWORK else "file system"
@@ -134,7 +138,7 @@ def _answer(visit: Visit, view: View, timeline: Timeline, spells: Sequence[Marke
     return blocks.answer(sentence, usual, "warn" if latest.until else "bad", origin)
 
 
-def _within(view: View, timeline: Timeline) -> list[MarkedFinding]:
+def _within(view: ContentionView, timeline: Timeline) -> list[MarkedFinding]:
     """The spells of the period shown, the latest first."""
     start = timeline.intervals[0].time
     end = timeline.intervals[-1].time.timestamp() + timeline.step
@@ -146,7 +150,7 @@ def _within(view: View, timeline: Timeline) -> list[MarkedFinding]:
     return [one for _, one in sorted(shown, key=lambda entry: -entry[0])]
 
 
-def _timelines(visit: Visit, view: View, chosen: Series) -> dict[int, Timeline]:
+def _timelines(visit: Visit, view: ContentionView, chosen: Series) -> dict[int, Timeline]:
     """That of the series, and that of its p99 if the probe reports one."""
     tails = [
         one.id
@@ -242,7 +246,7 @@ def _week(visit: Visit, timeline: Timeline) -> Block:
     )
 
 
-def _links(visit: Visit, view: View, chosen: Series) -> Block:
+def _links(visit: Visit, view: ContentionView, chosen: Series) -> Block:
     sweeps = [one for one in view.own if "peer" in one.context]
     if not sweeps:
         return None
@@ -265,7 +269,7 @@ def _links(visit: Visit, view: View, chosen: Series) -> Block:
     return None
 
 
-def _under_load(visit: Visit, view: View, machine: str) -> Block:
+def _under_load(visit: Visit, view: ContentionView, machine: str) -> Block:
     benchmarks = {one.benchmark for one in view.own if "loaded" in one.tags.get("load", ())}
     if not benchmarks:
         return None
@@ -280,7 +284,7 @@ def _under_load(visit: Visit, view: View, machine: str) -> Block:
     return blocks.chart(visit, "load", "Loaded over isolated", drawn, about=about, width=6)
 
 
-def _by_switch(visit: Visit, view: View, chosen: Series) -> Block:
+def _by_switch(visit: Visit, view: ContentionView, chosen: Series) -> Block:
     height = (visit.one("by") == "group") * 1
     asked = {"series": chosen.id, "height": height, **view.period}
     for found in visit.items(SwitchTimeline, "/statistics/switch-timelines", **asked):
@@ -316,7 +320,7 @@ def details(visit: Visit) -> list[Block]:
     ]
 
 
-PAGE = Page(
+PAGE = DashboardPage(
     "/contention",
     "Contention",
     "When and where are the network and the file systems congested?",

@@ -9,7 +9,7 @@ from nodegauge.model.statistics import Curve, Timeline
 from nodegauge.model.units import for_people
 from nodegauge_dash import blocks, controls, filters, presets, words
 from nodegauge_dash.figures import curves, timelines
-from nodegauge_dash.page import Block, Page
+from nodegauge_dash.page import Block, DashboardPage
 from nodegauge_dash.visit import Visit
 
 MOST_CURVES = 12
@@ -250,6 +250,6 @@ def draw(visit: Visit) -> list[Block]:
     return [html.Div(chips, className="chips") if chips else None, bar, *figure]
 
 
-PAGE = Page(
+PAGE = DashboardPage(
     "/explore", "Explore", "How does one thing depend on another?", "Analysis", 70, "explore", draw
 )

@@ -28,7 +28,7 @@ from nodegauge_dash import (
     words,
     worklist,
 )
-from nodegauge_dash.page import Block, Outcome, Page
+from nodegauge_dash.page import Block, DashboardPage, Reply
 from nodegauge_dash.visit import API, Visit
 
 MOST_FINDINGS = 2_000
@@ -215,7 +215,7 @@ def draw(visit: Visit) -> list[Block]:
     return [bar, *top, worklist.card(visit, title, groups, chosen, remark)]
 
 
-def show_hostlist(visit: Visit, fields: Mapping[str, str]) -> Outcome:
+def show_hostlist(visit: Visit, fields: Mapping[str, str]) -> Reply:
     ids, state = set(repairs.selected(fields)), visit.one("state") or ""
     chosen = [f for f in _listed(visit, state if state in _STATES else "open")[0] if f.id in ids]
     shown = [
@@ -225,7 +225,7 @@ def show_hostlist(visit: Visit, fields: Mapping[str, str]) -> Outcome:
     left = len(ids) - sum(bool(one.nodes) for one in chosen)
     rest = f"Left out: {words.count(left, 'finding')} without nodes, or no longer listed."
     content = [*(block for pair in shown for block in pair), blocks.note(rest) if left else None]
-    return Outcome(f"The nodes of {words.count(len(ids), 'finding')}", content, changed=False)
+    return Reply(f"The nodes of {words.count(len(ids), 'finding')}", content, changed=False)
 
 
 def exclude(visit: Visit, fields: Mapping[str, str]) -> str:
@@ -234,7 +234,7 @@ def exclude(visit: Visit, fields: Mapping[str, str]) -> str:
     return "The run no longer counts. The node's page can restore it."
 
 
-PAGE = Page(
+PAGE = DashboardPage(
     "/findings",
     "Findings",
     "What is wrong, since when, and why?",

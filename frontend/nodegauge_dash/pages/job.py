@@ -16,7 +16,7 @@ from nodegauge_dash import blocks, controls, filters, job_tables, judgements, wo
 from nodegauge_dash.failures import reason
 from nodegauge_dash.figures import timelines
 from nodegauge_dash.figures.chart import MAIN
-from nodegauge_dash.page import Block, Page
+from nodegauge_dash.page import Block, DashboardPage
 from nodegauge_dash.visit import Visit
 
 _HEADINGS: dict[Topic, str] = {
@@ -220,4 +220,4 @@ def draw(visit: Visit) -> list[Block]:
     return [bar, hint if example else None, *_explained(visit, found, origin)]
 
 
-PAGE = Page("/job", "My job", "Why was it slow?", "Health", 35, "job", draw)
+PAGE = DashboardPage("/job", "My job", "Why was it slow?", "Health", 35, "job", draw)

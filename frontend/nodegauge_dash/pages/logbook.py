@@ -11,7 +11,7 @@ from nodegauge.model.errors import Refused
 from nodegauge.model.finding import RecordedEvent
 from nodegauge.model.times import read_moment, time_text
 from nodegauge_dash import audit_log, blocks, controls, filters, words
-from nodegauge_dash.page import Block, Outcome, Page
+from nodegauge_dash.page import Block, DashboardPage, Reply
 from nodegauge_dash.visit import API, Visit
 
 MOST_EVENTS = 50
@@ -88,7 +88,7 @@ def record(visit: Visit, fields: Mapping[str, str]) -> str:
     return f"Recorded the {event['kind']} of {where} of {event['machine']}, {words.moment(time)}."
 
 
-def delete(visit: Visit, fields: Mapping[str, str]) -> str | Outcome:
+def delete(visit: Visit, fields: Mapping[str, str]) -> str | Reply:
     if not fields.get("sure"):
         warning = "Its machine is judged again as if the work had not been done."
         return controls.confirmation("delete", "Delete this event?", warning, id=fields["id"])
@@ -96,7 +96,7 @@ def delete(visit: Visit, fields: Mapping[str, str]) -> str | Outcome:
     return "The event is deleted."
 
 
-PAGE = Page(
+PAGE = DashboardPage(
     "/logbook",
     "Logbook",
     "Who did what, and when?",

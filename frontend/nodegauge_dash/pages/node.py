@@ -12,7 +12,7 @@ from nodegauge.model.units import for_people
 from nodegauge.model.verdict import Verdict
 from nodegauge_dash import blocks, controls, diagnoses, evidence, filters, judgements, runs, words
 from nodegauge_dash.figures import timelines
-from nodegauge_dash.page import Block, Page
+from nodegauge_dash.page import Block, DashboardPage
 from nodegauge_dash.pages.findings import exclude
 from nodegauge_dash.visit import API, Visit
 
@@ -216,7 +216,7 @@ def restore(visit: Visit, fields: Mapping[str, str]) -> str:
     return "The run counts again."
 
 
-PAGE = Page(
+PAGE = DashboardPage(
     "/node",
     "Node",
     "How has this node been doing?",

@@ -11,7 +11,7 @@ from nodegauge.model.verdict import Verdict
 from nodegauge_dash import blocks, controls, filters, judgements, words
 from nodegauge_dash.blocks import Tone
 from nodegauge_dash.figures import node_map
-from nodegauge_dash.page import Block, Page
+from nodegauge_dash.page import Block, DashboardPage
 from nodegauge_dash.visit import Visit
 
 MOST_TILES = 24
@@ -204,4 +204,4 @@ def draw(visit: Visit) -> list[Block]:
     ]
 
 
-PAGE = Page("/", "Overview", "Is anything wrong?", "Health", 10, "gauge", draw, live=True)
+PAGE = DashboardPage("/", "Overview", "Is anything wrong?", "Health", 10, "gauge", draw, live=True)

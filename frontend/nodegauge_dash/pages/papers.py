@@ -2,7 +2,7 @@
 
 from nodegauge.model.paper import Paper, Repetition
 from nodegauge_dash import controls, exhibits, filters
-from nodegauge_dash.page import Block, Page
+from nodegauge_dash.page import Block, DashboardPage
 from nodegauge_dash.visit import Visit
 
 FIRST_PAPER = "theta"
@@ -30,7 +30,7 @@ def draw(visit: Visit) -> list[Block]:
     return [bar, exhibits.summary(repetition), *cards]
 
 
-PAGE = Page(
+PAGE = DashboardPage(
     "/papers",
     "Papers",
     "How does it do in a published evaluation?",

@@ -6,7 +6,7 @@ from dash import html
 
 from nodegauge.model.access import ROLES, IssuedToken, Token
 from nodegauge_dash import blocks, controls, words
-from nodegauge_dash.page import Block, Outcome, Page
+from nodegauge_dash.page import Block, DashboardPage, Reply
 from nodegauge_dash.visit import API, Visit
 
 _KINDS = {"token": "token", "link": "sign-in link", "session": "browser session"}
@@ -58,14 +58,14 @@ def draw(visit: Visit) -> list[Block]:
     return [_form(visit), blocks.card("In force", table, about=about), blocks.refresh_every(60)]
 
 
-def make(visit: Visit, fields: Mapping[str, str]) -> Outcome:
+def make(visit: Visit, fields: Mapping[str, str]) -> Reply:
     given = {key: fields.get(key, "").strip() for key in ("role", "machine", "expires", "kind")}
     asked = {key: value for key, value in given.items() if value} | {"name": fields.get("name", "")}
     [made] = visit.read(IssuedToken, [visit.client.post(f"{API}/tokens", asked)])
     token, secret = made.token, made.secret
     if token.kind == "link":
         secret = visit.origin + visit.to("/sign-in", code=secret)
-    return Outcome(
+    return Reply(
         f"The {_KINDS[token.kind]} of {token.name}",
         [
             blocks.copyable(secret, f"the {token.kind}"),
@@ -74,7 +74,7 @@ def make(visit: Visit, fields: Mapping[str, str]) -> Outcome:
     )
 
 
-def revoke(visit: Visit, fields: Mapping[str, str]) -> str | Outcome:
+def revoke(visit: Visit, fields: Mapping[str, str]) -> str | Reply:
     if not fields.get("sure"):
         warning = "Whatever uses it is refused from then on. That cannot be undone."
         title = f"Revoke the access of {fields['name']}?"
@@ -83,7 +83,7 @@ def revoke(visit: Visit, fields: Mapping[str, str]) -> str | Outcome:
     return "Revoked."
 
 
-PAGE = Page(
+PAGE = DashboardPage(
     "/tokens",
     "Tokens",
     "Who has access?",

@@ -13,7 +13,7 @@ from nodegauge.model.errors import Refused
 from nodegauge.model.limits import MIB
 from nodegauge_dash import blocks, controls, filters
 from nodegauge_dash.failures import reason
-from nodegauge_dash.page import Block, Page
+from nodegauge_dash.page import Block, DashboardPage
 from nodegauge_dash.uploading import chooser, commands, labels, previews, stored
 from nodegauge_dash.uploading.previews import DROPPED_BYTES, MOST_FILES, Waiting
 from nodegauge_dash.uploading.stored import WAIT_SECONDS, Upload
@@ -237,7 +237,7 @@ def callbacks(app: Dash, visit_to: Callable[[str], Visit]) -> None:
     )(name_machine)
 
 
-PAGE = Page(
+PAGE = DashboardPage(
     "/uploads",
     "Uploads",
     "What came in, and how was it read?",

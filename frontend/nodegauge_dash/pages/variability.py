@@ -12,7 +12,7 @@ from nodegauge.model.statistics import Comparison, Distribution, Ratio, Spread
 from nodegauge.model.units import for_people
 from nodegauge_dash import blocks, controls, filters, words
 from nodegauge_dash.figures import distributions, ratios
-from nodegauge_dash.page import Block, Page
+from nodegauge_dash.page import Block, DashboardPage
 from nodegauge_dash.visit import Parameter, Visit
 
 MOST_ROWS = 32
@@ -26,7 +26,7 @@ ENOUGH_RESULTS = 8
 
 
 @dataclass(frozen=True)
-class View:
+class VariabilityView:
     metrics: list[Metric]  # of all machines
     own: list[Metric]  # of those asked for
     series: list[Series]  # of the chosen metric
@@ -71,12 +71,12 @@ def _rows(series: Sequence[Series]) -> list[Series]:
     )
 
 
-def select(visit: Visit) -> View:
+def select(visit: Visit) -> VariabilityView:
     metrics, machines = visit.items(Metric, "/benchmarks"), visit.many("machine")
     own = [one for one in metrics if not machines or one.machine in machines]
     asked = [one for one in own if filters.asked_for(visit, one)]
     if not asked:
-        return View(metrics, own, [], [], {})
+        return VariabilityView(metrics, own, [], [], {})
     tags = filters.wanted_tags(visit)
     tagged = [m for m in asked if all(value in m.tags.get(key, ()) for key, value in tags.items())]
     metric = _default_metric(tagged or asked)
@@ -89,7 +89,9 @@ def select(visit: Visit) -> View:
     rows = _rows(filters.with_tags(visit, series))
     # A published figure is dated by its upload, which says nothing of how new the others are.
     dates = [one.last for one in rows if one.origin != "published"]
-    return View(metrics, own, series, rows, filters.period(visit, max(dates, default=visit.now)))
+    return VariabilityView(
+        metrics, own, series, rows, filters.period(visit, max(dates, default=visit.now))
+    )
 
 
 def _best_published(found: Sequence[Distribution]) -> list[Distribution]:
@@ -110,7 +112,7 @@ def _labels(series: Sequence[Series]) -> list[str]:
     return distributions.row_labels(names, telling, origins)
 
 
-def _answer(view: View, found: Sequence[Distribution]) -> Block:
+def _answer(view: VariabilityView, found: Sequence[Distribution]) -> Block:
     series = found[0].series
     machines = Counter(one.series.machine for one in found)
     name = f"{series.benchmark} {series.metric}"
@@ -210,7 +212,7 @@ def draw(visit: Visit) -> list[Block]:
     ]
 
 
-def spreads(visit: Visit, view: View) -> Block:
+def spreads(visit: Visit, view: VariabilityView) -> Block:
     rows = sorted(view.rows, key=lambda one: -one.results)[:MOST_SPREADS]
     ids = [one.id for one in view.rows if one in rows and one.results >= ENOUGH_RESULTS]
     found = visit.items(Spread, "/statistics/spreads", series=ids, **view.period) if ids else []
@@ -254,7 +256,7 @@ def _ratio_cell(ratio: Ratio | None) -> Block:
     )
 
 
-def _charted(visit: Visit, view: View) -> list[Series]:
+def _charted(visit: Visit, view: VariabilityView) -> list[Series]:
     """The rows of the first chart, were they all measured in the period."""
     ids = [one.id for one in view.rows if one.origin == "published"]
     if not ids or len({one.machine for one in view.rows}) == 1:
@@ -264,7 +266,7 @@ def _charted(visit: Visit, view: View) -> list[Series]:
 
 
 def _over(
-    visit: Visit, view: View, charted: Sequence[Series], machine: str, baseline: str
+    visit: Visit, view: VariabilityView, charted: Sequence[Series], machine: str, baseline: str
 ) -> list[Ratio]:
     """A ratio for each metric. That of the chart is one of the chart's own rows over another."""
     selection = filters.on_both_sides({"tag": visit.many("tag"), **view.period})
@@ -278,7 +280,7 @@ def _over(
     ]
 
 
-def _ratios(visit: Visit, view: View) -> Block:
+def _ratios(visit: Visit, view: VariabilityView) -> Block:
     sizes: Counter[str] = Counter()
     for metric in view.metrics:
         sizes[metric.machine] += metric.results
@@ -330,7 +332,7 @@ def details(visit: Visit) -> list[Block]:
     return [spreads(visit, view), _ratios(visit, view)] if view.rows else []
 
 
-PAGE = Page(
+PAGE = DashboardPage(
     "/variability",
     "Variability",
     "How do machines differ, and how steady is each?",

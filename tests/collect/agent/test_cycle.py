@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from nodegauge_collect.agent import following
-from nodegauge_collect.agent.config import Config
-from nodegauge_collect.agent.cycle import Agent
+from nodegauge_collect.agent.config import AgentConfig
+from nodegauge_collect.agent.cycle import AgentCycle
 from nodegauge_collect.agent.workdir import JobFolder, WorkDir
 from nodegauge_collect.process import Stop
 from nodegauge_collect.schedulers.interface import SchedulerError
@@ -45,8 +45,10 @@ class InProcess:
 @pytest.fixture
 def new_agent(api, tmp_path, stand_in):
     def new_agent(scheduler="local", machine="m", folder="work", **settings):
-        config = Config(**{"python": stand_in.python} | settings)
-        return Agent(InProcess(api), machine, scheduler, WorkDir(tmp_path / folder), config, Stop())
+        config = AgentConfig(**{"python": stand_in.python} | settings)
+        return AgentCycle(
+            InProcess(api), machine, scheduler, WorkDir(tmp_path / folder), config, Stop()
+        )
 
     return new_agent
 
@@ -81,10 +83,10 @@ def test_odd_names_reach_the_collector_as_text_and_tokens_reach_no_script(
 @pytest.mark.parametrize(
     ("owner", "method", "done"),
     [
-        (Agent, "_claim", True),
+        (AgentCycle, "_claim", True),
         (WorkDir, "new_job", True),
         (JobFolder, "write", True),
-        (Agent, "_start", True),
+        (AgentCycle, "_start", True),
         (InProcess, "upload", False),
         (InProcess, "upload", True),
         (WorkDir, "close", False),

@@ -2,15 +2,15 @@
 
 import pytest
 
-from nodegauge_collect.agent.config import Config, read_config
+from nodegauge_collect.agent.config import AgentConfig, read_config
 from nodegauge_collect.agent.orders import read_order
 from nodegauge_collect.agent.steps import take_step
 from nodegauge_collect.agent.workdir import WorkDir
 from nodegauge_collect.errors import Refused
-from nodegauge_collect.schedulers.interface import Node, Terms
+from nodegauge_collect.schedulers.interface import NodeReport, Submission
 from nodegauge_collect.schedulers.local import Local
 
-NODES = {"n1": Node("n1", "idle", None, ["main"], ["flat", "cache"], ["flat"])}
+NODES = {"n1": NodeReport("n1", "idle", None, ["main"], ["flat", "cache"], ["flat"])}
 ORDER = {
     "name": "nodegauge-0123456789ab",
     "campaign": "c",
@@ -43,7 +43,7 @@ OURS = "nodegauge: slow-node, 40% worse"
     ],
 )
 def test_an_order_that_is_more_than_names_and_checked_values_is_refused(change, tmp_path):
-    config = Config(suites=str(tmp_path))
+    config = AgentConfig(suites=str(tmp_path))
     (tmp_path / "mine.toml").write_text('kernels = [{ name = "stream" }]')
     assert read_order(ORDER | {"suite": "site/mine"}, NODES, config).suite.endswith("/mine.toml")
     with pytest.raises(Refused):
@@ -52,8 +52,8 @@ def test_an_order_that_is_more_than_names_and_checked_values_is_refused(change, 
 
 def test_a_retest_leaves_out_a_narrowing_suite_that_the_agent_lacks():
     order = ORDER | {"narrowing": ["gpu-parts", "memory-parts", "./mine.toml"]}
-    assert read_order(order, NODES, Config()).narrowing == ["memory-parts"]
-    assert read_order(ORDER, NODES, Config()).narrowing == []
+    assert read_order(order, NODES, AgentConfig()).narrowing == ["memory-parts"]
+    assert read_order(ORDER, NODES, AgentConfig()).narrowing == []
 
 
 @pytest.mark.parametrize(
@@ -72,28 +72,30 @@ def test_a_retest_leaves_out_a_narrowing_suite_that_the_agent_lacks():
 def test_the_agent_has_the_last_word_on_a_node(
     tmp_path, before, step, reason, allowed, result, after
 ):
-    scheduler = Local(Terms(), str(tmp_path))
+    scheduler = Local(Submission(), str(tmp_path))
     node = scheduler.nodes()[0].name
     if before:
         scheduler.drain(node, before)
     order = {"remedy": 1, "step": step, "node": node, "reason": reason}
-    told = take_step(order, scheduler, Config(drain=allowed, reboot=allowed), str(tmp_path))
+    told = take_step(order, scheduler, AgentConfig(drain=allowed, reboot=allowed), str(tmp_path))
     assert (told["result"], scheduler.nodes()[0].reason) == (result, after)
 
 
 def test_only_a_drained_and_empty_node_is_tested_past_the_scheduler():
-    probe, config = ORDER | {"probe": True}, Config(retest_command=["ssh", "{node}"])
-    assert read_order(probe, {"n1": Node("n1", "drained")}, config).probe
-    for node in (Node("n1", "busy"), Node("n1", "drained", occupied=True)):
+    probe, config = ORDER | {"probe": True}, AgentConfig(retest_command=["ssh", "{node}"])
+    assert read_order(probe, {"n1": NodeReport("n1", "drained")}, config).probe
+    for node in (NodeReport("n1", "busy"), NodeReport("n1", "drained", occupied=True)):
         with pytest.raises(Refused, match="drained and empty"):
             read_order(probe, {"n1": node}, config)
 
 
 def test_a_repeated_step_reboots_once(tmp_path):
-    scheduler, reboots = Local(Terms(), str(tmp_path)), []
+    scheduler, reboots = Local(Submission(), str(tmp_path)), []
     scheduler.reboot = lambda node, reason: reboots.append(node)
     order = {"remedy": 1, "step": "reboot", "node": scheduler.nodes()[0].name, "reason": OURS}
-    results = [take_step(order, scheduler, Config(reboot=True), str(tmp_path)) for _ in range(2)]
+    results = [
+        take_step(order, scheduler, AgentConfig(reboot=True), str(tmp_path)) for _ in range(2)
+    ]
     assert ([told["result"] for told in results], len(reboots)) == (["done", "done"], 1)
 
 

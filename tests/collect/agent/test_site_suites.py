@@ -1,7 +1,7 @@
 """A site's suite in a campaign on a real Slurm: what each node runs alone, and what they share."""
 
-from nodegauge_collect.agent.config import Config
-from nodegauge_collect.agent.cycle import Agent
+from nodegauge_collect.agent.config import AgentConfig
+from nodegauge_collect.agent.cycle import AgentCycle
 from nodegauge_collect.agent.workdir import WorkDir
 from nodegauge_collect.process import Stop
 from tests.collect.agent.test_cycle import InProcess
@@ -24,8 +24,8 @@ ranks_per_node = 1
 
 
 def test_a_suite_that_spans_nodes_runs_on_each_and_then_on_them_together(api, bed, tmp_path):
-    config = Config(suites=str(tmp_path), nodes_upload=False)
-    agent = Agent(InProcess(api), "m", "slurm", WorkDir(tmp_path / "work"), config, Stop())
+    config = AgentConfig(suites=str(tmp_path), nodes_upload=False)
+    agent = AgentCycle(InProcess(api), "m", "slurm", WorkDir(tmp_path / "work"), config, Stop())
     path = start_campaign(api, suite="site/own", once=True, nodes="n[1-3]")
     agent.look()
     assert "No agent has the suite site/own" in api.get(path).json()["troubles"][0]
@@ -51,8 +51,8 @@ def test_a_suite_that_spans_nodes_runs_on_each_and_then_on_them_together(api, be
 
 def test_a_suite_with_gpus_asks_the_scheduler_for_them(api, bed, tmp_path):
     (tmp_path / "own.toml").write_text('commands = [{ name = "a", command = "true", gpus = 4 }]')
-    config = Config(suites=str(tmp_path))
-    agent = Agent(InProcess(api), "m", "slurm", WorkDir(tmp_path / "work"), config, Stop())
+    config = AgentConfig(suites=str(tmp_path))
+    agent = AgentCycle(InProcess(api), "m", "slurm", WorkDir(tmp_path / "work"), config, Stop())
     path = start_campaign(api, suite="site/own", nodes="n1")
     agent.look()
     agent.look()

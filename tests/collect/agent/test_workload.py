@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from nodegauge_collect.agent.config import Config
-from nodegauge_collect.agent.cycle import Agent
+from nodegauge_collect.agent.config import AgentConfig
+from nodegauge_collect.agent.cycle import AgentCycle
 from nodegauge_collect.agent.workdir import WorkDir
 from nodegauge_collect.process import Stop
 from tests.collect.agent.test_cycle import InProcess
@@ -26,8 +26,8 @@ def any_bed(request):
 def new_agent(any_bed, api, tmp_path, monkeypatch):
     monkeypatch.setenv("SLURM_CONF", any_bed.environment["SLURM_CONF"])
     monkeypatch.setenv("TZ", "Asia/Tokyo")
-    yield lambda **settings: Agent(
-        InProcess(api), "m", "slurm", WorkDir(tmp_path / "work"), Config(**settings), Stop()
+    yield lambda **settings: AgentCycle(
+        InProcess(api), "m", "slurm", WorkDir(tmp_path / "work"), AgentConfig(**settings), Stop()
     )
     any_bed.reset()
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from nodegauge_collect.schedulers import SCHEDULERS
-from nodegauge_collect.schedulers.interface import Terms
+from nodegauge_collect.schedulers.interface import Submission
 from tests.slurm_bed import slurm_bed
 
 
@@ -40,4 +40,4 @@ def scheduler(request, tmp_path, monkeypatch):
     monkeypatch.setenv("NODEGAUGE_TOKEN", "the agent's secret")
     if fixture := {"slurm": "bed", "pbs": "pbs_commands"}.get(request.param):
         request.getfixturevalue(fixture)
-    return SCHEDULERS[request.param](Terms(), str(tmp_path / "scheduler"))
+    return SCHEDULERS[request.param](Submission(), str(tmp_path / "scheduler"))

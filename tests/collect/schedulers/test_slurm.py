@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from nodegauge_collect.schedulers.interface import Request, SchedulerError, Terms
+from nodegauge_collect.schedulers.interface import Request, SchedulerError, Submission
 from nodegauge_collect.schedulers.slurm import Slurm, _state
 from tests.programs import need
 from tests.slurm_bed import eventually
@@ -19,14 +19,14 @@ def ran_on(tmp_path):
 
 
 def test_nodes_come_with_partitions_features_and_switches(bed, tmp_path):
-    nodes = Slurm(Terms(), str(tmp_path)).nodes()
+    nodes = Slurm(Submission(), str(tmp_path)).nodes()
     assert [(n.name, n.partitions, n.active_features, n.switch) for n in nodes] == [
         ("n1", ["main"], ["flat"], "left"),
         ("n2", ["main"], ["cache"], "left"),
         ("n3", ["main", "extra"], ["flat"], "right"),
         ("n4", ["extra"], ["cache"], "right"),
     ]
-    confined = Slurm(Terms(partition="extra"), str(tmp_path)).nodes()
+    confined = Slurm(Submission(partition="extra"), str(tmp_path)).nodes()
     assert [node.name for node in confined] == ["n3", "n4"]
 
 
@@ -48,12 +48,12 @@ def as_nobody(bed, tmp_path, monkeypatch):
 def test_an_ordinary_user_finds_a_hidden_partition_and_learns_why_a_drain_fails(
     as_nobody, tmp_path
 ):
-    slurm = Slurm(Terms(partition="extra"), str(tmp_path))
+    slurm = Slurm(Submission(partition="extra"), str(tmp_path))
     assert [node.name for node in slurm.nodes()] == ["n3", "n4"]
     with pytest.raises(SchedulerError, match="AdminLevel"):
         slurm.drain("n3", "nodegauge: slow-node")
     with pytest.raises(SchedulerError, match=r"no partition extr; .* one of main, extra"):
-        Slurm(Terms(partition="extr"), str(tmp_path)).nodes()
+        Slurm(Submission(partition="extr"), str(tmp_path)).nodes()
 
 
 def test_nodes_out_of_service_are_told_apart(bed, tmp_path):
@@ -65,7 +65,7 @@ def test_nodes_out_of_service_are_told_apart(bed, tmp_path):
         "StartTime=now", "Duration=10", "Flags=MAINT",
     )  # fmt: skip
     try:
-        slurm = Slurm(Terms(), str(tmp_path))
+        slurm = Slurm(Submission(), str(tmp_path))
         eventually(lambda: slurm.nodes()[2].state == "reserved")
         assert [node[1:3] for node in slurm.nodes()] == [
             ("drained", reason),
@@ -73,7 +73,7 @@ def test_nodes_out_of_service_are_told_apart(bed, tmp_path):
             ("reserved", None),
             ("idle", None),
         ]
-        inside = Slurm(Terms(reservation="work"), str(tmp_path))
+        inside = Slurm(Submission(reservation="work"), str(tmp_path))
         assert [node.state for node in inside.nodes()][2:] == ["idle", "reserved"]
         inside.submit(Request("nodegauge-r", recording_script(tmp_path), ["n3"], 1))
         eventually(lambda: ran_on(tmp_path) == ["n3"] and not bed.run("squeue", "-h"))
@@ -82,7 +82,7 @@ def test_nodes_out_of_service_are_told_apart(bed, tmp_path):
 
 
 def test_a_pool_job_runs_on_whichever_of_its_nodes_comes_free(bed, tmp_path):
-    slurm = Slurm(Terms(), str(tmp_path))
+    slurm = Slurm(Submission(), str(tmp_path))
     blockers = [bed.occupy("n1"), bed.occupy("n2")]
     slurm.submit(Request("nodegauge-pool", recording_script(tmp_path), ["n1", "n2"], 1, take=2))
     bed.run("scancel", blockers[1])
@@ -91,12 +91,12 @@ def test_a_pool_job_runs_on_whichever_of_its_nodes_comes_free(bed, tmp_path):
 
 def test_a_job_of_several_nodes_runs_once_on_each(bed, tmp_path):
     request = Request("nodegauge-two", recording_script(tmp_path), ["n3", "n4"], 1, 2, "extra")
-    Slurm(Terms(), str(tmp_path)).submit(request)
+    Slurm(Submission(), str(tmp_path)).submit(request)
     eventually(lambda: ran_on(tmp_path) == ["n3", "n4"])
 
 
 def test_a_memory_mode_is_a_constraint_that_causes_no_reboot(bed, tmp_path):
-    slurm, script = Slurm(Terms(), str(tmp_path)), recording_script(tmp_path)
+    slurm, script = Slurm(Submission(), str(tmp_path)), recording_script(tmp_path)
     job = slurm.submit(Request("nodegauge-mode", script, ["n2"], 1, feature="cache"))
     assert "Features=cache DelayBoot=365-00:00:00" in bed.run("scontrol", "show", "job", job)
     with pytest.raises(SchedulerError, match="not available"):
@@ -104,7 +104,7 @@ def test_a_memory_mode_is_a_constraint_that_causes_no_reboot(bed, tmp_path):
 
 
 def test_a_reboot_waits_for_the_running_job_and_does_not_drain(bed, tmp_path):
-    slurm = Slurm(Terms(), str(tmp_path))
+    slurm = Slurm(Submission(), str(tmp_path))
     bed.occupy("n1")
     slurm.reboot("n1", "nodegauge: page-conflicts")
     try:
@@ -116,7 +116,7 @@ def test_a_reboot_waits_for_the_running_job_and_does_not_drain(bed, tmp_path):
 def test_a_users_squeue_settings_hide_no_job(bed, tmp_path, monkeypatch):
     job = bed.occupy("n1")
     monkeypatch.setenv("SQUEUE_NAMES", "other")
-    assert job in [entry.id for entry in Slurm(Terms(), str(tmp_path)).jobs()]
+    assert job in [entry.id for entry in Slurm(Submission(), str(tmp_path)).jobs()]
     monkeypatch.delenv("SQUEUE_NAMES")
 
 

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from nodegauge_collect.launch import Launcher, Layout
-from nodegauge_collect.schedulers.interface import Request, Terms
+from nodegauge_collect.launch import Launcher, RankLayout
+from nodegauge_collect.schedulers.interface import Request, Submission
 from nodegauge_collect.schedulers.slurm import Slurm
 from nodegauge_collect.schedulers.slurm_resources import NodeSize, read_size, resource_flags
 from tests.collect.running import script
@@ -46,7 +46,7 @@ def run_job(bed, tmp_path, command, options=()):
     """What the job was given, and the lines that it printed."""
     job = script(tmp_path / "job.sh", f"{command} >{tmp_path}/out; touch {tmp_path}/ended")
     request = Request("nodegauge-site", str(job), ["n1", "n2"], 5)
-    job_id = Slurm(Terms(options=options), str(tmp_path)).submit(request)
+    job_id = Slurm(Submission(options=options), str(tmp_path)).submit(request)
     eventually((tmp_path / "ended").exists, 60)
     lines = (tmp_path / "out").read_text().splitlines()
     return bed.run("scontrol", "show", "job", job_id), lines
@@ -81,7 +81,7 @@ def test_the_sites_own_flags_for_gpus_and_memory_stand(bed, tmp_path):
 
 def test_steps_have_the_whole_node_whatever_cpus_per_task_they_inherit(bed, tmp_path):
     job = {"SLURM_JOB_ID": "1", "SLURM_JOB_NODELIST": "n[1-2]"}
-    ranks = Launcher(None, [], "n1", job).launch(Layout(2, 1, 1), None, "").argv
+    ranks = Launcher(None, [], "n1", job).launch(RankLayout(2, 1, 1), None, "").argv
     show = "printenv SLURM_CPUS_ON_NODE"
     script(tmp_path / "nodegauge-collect", show)
     example = f"PATH={tmp_path}:$PATH sh {ROOT}/examples/slurm-job.sh true"
@@ -96,7 +96,7 @@ def test_blocks_are_the_switches_of_a_real_block_topology(tmp_path, monkeypatch)
     site = {"TopologyPlugin": "topology/block"}
     with slurm_bed(site=site, files={"topology.conf": blocks}) as bed:
         monkeypatch.setenv("SLURM_CONF", bed.environment["SLURM_CONF"])
-        nodes = Slurm(Terms(), str(tmp_path)).nodes()
+        nodes = Slurm(Submission(), str(tmp_path)).nodes()
     assert [node.switch for node in nodes] == ["b1", "b1", "b2", "b2"]
 
 

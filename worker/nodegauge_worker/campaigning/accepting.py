@@ -13,10 +13,7 @@ from nodegauge.model import hostlist
 from nodegauge.model.campaign import Notice
 from nodegauge.model.errors import Refused
 from nodegauge.model.times import read_duration
-from nodegauge.store.campaigning import audit
-from nodegauge.store.campaigning import campaigns
-from nodegauge.store.campaigning import jobs
-from nodegauge.store.campaigning import terms
+from nodegauge.store.campaigning import audit, campaigns, jobs, terms
 
 
 def conclude(

@@ -10,12 +10,10 @@ from nodegauge.campaigns import retests, splits
 from nodegauge.campaigns.coverage import after_job
 from nodegauge.campaigns.overview import Overview, affordable_nodes
 from nodegauge.campaigns.planner import Rules, Situation, plan
-from nodegauge.campaigns.remedies import Machine, is_ours
+from nodegauge.campaigns.remedies import MachineState, is_ours
 from nodegauge.model.campaign import Campaign, Order, Progress
 from nodegauge.model.times import EARLIEST, read_duration
-from nodegauge.store.campaigning import audit
-from nodegauge.store.campaigning import campaigns
-from nodegauge.store.campaigning import jobs
+from nodegauge.store.campaigning import audit, campaigns, jobs
 
 # Where results never stop coming, the findings are never quite current.
 JUDGED_AFTER = timedelta(minutes=5)
@@ -50,7 +48,9 @@ def settle(db: Connection, campaign: Campaign) -> Settled:
     return Settled(progress, frozenset(awaited), any_result)
 
 
-def to_retest(db: Connection, view: Overview, machine: Machine, now: datetime) -> retests.Retests:
+def to_retest(
+    db: Connection, view: Overview, machine: MachineState, now: datetime
+) -> retests.Retests:
     if view.spec.terms and not view.spec.remedies.drain:
         return retests.Retests()  # the terms decide whom it tests again
     usable = {target.node.name for target in view.targets if target.node.takes_jobs}
@@ -66,14 +66,14 @@ def to_retest(db: Connection, view: Overview, machine: Machine, now: datetime) -
 
 
 def split_stock(
-    db: Connection, view: Overview, machine: Machine, awaited: frozenset[str], now: datetime
+    db: Connection, view: Overview, machine: MachineState, awaited: frozenset[str], now: datetime
 ) -> splits.Stock:
     since = now - retests.counted_for(machine.policy)
     done = jobs.tested(db, view.campaign.id, "split", since) if splits.suspects(machine) else {}
     return splits.Stock(view.targets, awaited.union(*(j.order.nodes for j in view.jobs)), done)
 
 
-def _to_probe(view: Overview, machine: Machine) -> dict[str, datetime]:
+def _to_probe(view: Overview, machine: MachineState) -> dict[str, datetime]:
     """The nodes that a probe can reach without disturbing anybody, and when they were drained."""
     if "probe" not in machine.permitted or view.spec.is_network:
         return {}
@@ -87,7 +87,7 @@ def _to_probe(view: Overview, machine: Machine) -> dict[str, datetime]:
 
 
 def _probes(
-    db: Connection, view: Overview, machine: Machine, awaited: frozenset[str], now: datetime
+    db: Connection, view: Overview, machine: MachineState, awaited: frozenset[str], now: datetime
 ) -> list[Order]:
     held = _to_probe(view, machine)
     for job in view.jobs:
@@ -114,7 +114,7 @@ def stand_down(db: Connection, view: Overview, now: datetime) -> None:
 def plan_jobs(
     db: Connection,
     view: Overview,
-    machine: Machine,
+    machine: MachineState,
     settled: Settled,
     retest: frozenset[str],
     judged: bool,

@@ -10,17 +10,14 @@ from nodegauge.campaigns.overview import Overview
 from nodegauge.campaigns.remedies import (
     REBOOT_PAUSE,
     Change,
-    Machine,
+    MachineState,
     OpenFinding,
     begin,
     follow_up,
 )
 from nodegauge.model.campaign import Agent, Campaign, Remedy, SchedulerNode
-from nodegauge.store.campaigning import audit
-from nodegauge.store.judging import findings
-from nodegauge.store.campaigning import remedies
-from nodegauge.store.judging import standings
-from nodegauge.store.judging import verdicts
+from nodegauge.store.campaigning import audit, remedies
+from nodegauge.store.judging import findings, standings, verdicts
 from nodegauge_worker.campaigning.repairing import latest_test
 
 _ACTIONS = {"releasing": "resume requested", "overridden": "{} let go", "closed": "{} closed"}
@@ -40,7 +37,7 @@ def read_machine(
     nodes: Sequence[SchedulerNode],
     present: Sequence[Agent],
     now: datetime,
-) -> Machine:
+) -> MachineState:
     found = [
         OpenFinding(one.id, one.finding, (one.marks.muted_until or now) > now)
         for one in findings.open_findings(db, machine_id)
@@ -55,8 +52,10 @@ def read_machine(
     }
     permitted = frozenset(permit for agent in present for permit in agent.permits)
     decided = verdicts.pressing(db, machine_id, name), verdicts.policy_of(db, machine_id)
-    awaiting = findings.listing(db, findings.Wanted(name, repair=["awaiting-test"])) if name else []
-    return Machine(
+    awaiting = (
+        findings.listing(db, findings.FindingFilter(name, repair=["awaiting-test"])) if name else []
+    )
+    return MachineState(
         {node.name: node for node in nodes},
         found,
         begun,
@@ -68,8 +67,12 @@ def read_machine(
 
 
 def _apply(
-    db: Connection, campaign: Campaign, machine: Machine, changes: Iterable[Change], now: datetime
-) -> Machine:
+    db: Connection,
+    campaign: Campaign,
+    machine: MachineState,
+    changes: Iterable[Change],
+    now: datetime,
+) -> MachineState:
     by_id = {remedy.id: remedy for remedy in machine.remedies}
     for change in changes:
         remedy = change.remedy or remedies.add(
@@ -81,7 +84,7 @@ def _apply(
     return replace(machine, remedies=list(by_id.values()))
 
 
-def mend(db: Connection, view: Overview, machine: Machine, now: datetime) -> Machine:
+def mend(db: Connection, view: Overview, machine: MachineState, now: datetime) -> MachineState:
     """A paused campaign only keeps track. A finished one still resumes what it drained."""
     campaign, settings = view.campaign, view.spec.remedies
     changes = follow_up(campaign.id, settings, machine, now)

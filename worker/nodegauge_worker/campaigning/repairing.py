@@ -10,12 +10,8 @@ from nodegauge.campaigns.repairs import NodeTest, RepairedNode
 from nodegauge.model.kinds import KINDS
 from nodegauge.model.times import EARLIEST
 from nodegauge.model.units import for_people
-from nodegauge.store.campaigning import audit
-from nodegauge.store.judging import events
-from nodegauge.store.judging import findings
-from nodegauge.store.campaigning import remedies
-from nodegauge.store.judging import standings
-from nodegauge.store.judging import verdicts
+from nodegauge.store.campaigning import audit, remedies
+from nodegauge.store.judging import events, findings, standings, verdicts
 from nodegauge.store.judging.findings import StoredFinding
 from nodegauge.store.judging.standings import Band
 
@@ -47,7 +43,9 @@ def _nodes(
     shown_in = {(one.benchmark, one.metric) for one in finding.evidence}
     decided = verdicts.stored(db, machine_id, finding.machine, finding.nodes)
     accused = {name for name, one in decided.items() if one.verdict == "drain"}
-    for other in findings.listing(db, findings.Wanted(finding.machine, None, finding.nodes, True)):
+    for other in findings.listing(
+        db, findings.FindingFilter(finding.machine, None, finding.nodes, True)
+    ):
         accused.update(other.finding.nodes if KINDS[other.finding.kind].of_one_node else ())
     replaced = {
         node: one.event.time

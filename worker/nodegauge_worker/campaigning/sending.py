@@ -15,7 +15,7 @@ from nodegauge.model.campaign import GIVE_UP_AFTER, Alert
 from nodegauge.model.errors import Refused
 from nodegauge.store.campaigning import alerts
 from nodegauge.store.campaigning.alerts import Backlog
-from nodegauge_worker.task import Config, Site
+from nodegauge_worker.task import Site, WorkerConfig
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ _MOST_IN_A_MESSAGE = 500
 _SMTP_PORTS = {"smtp": 25, "smtp+starttls": 587, "smtps": 465}
 
 
-def _send_email(batch: Sequence[Alert], config: Config, now: datetime) -> None:
+def _send_email(batch: Sequence[Alert], config: WorkerConfig, now: datetime) -> None:
     url = urlsplit(config.smtp_url or "")
     if url.scheme not in _SMTP_PORTS or not url.hostname:
         raise Refused("set NODEGAUGE_SMTP_URL for the worker, like smtp://mail.example.org:25")
@@ -51,7 +51,7 @@ def _send_email(batch: Sequence[Alert], config: Config, now: datetime) -> None:
         smtp.send_message(message)
 
 
-def _send_webhook(batch: Sequence[Alert], secret: str, config: Config, now: datetime) -> None:
+def _send_webhook(batch: Sequence[Alert], secret: str, config: WorkerConfig, now: datetime) -> None:
     body, address = messages.as_webhook(batch, config.public_url), batch[0].address
     headers = messages.signature_headers(body, secret, messages.message_id(batch), now)
     # No redirect is followed, and the answer's body is neither read nor shown to anybody.

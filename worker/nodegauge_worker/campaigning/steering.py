@@ -8,18 +8,12 @@ from sqlalchemy import Connection
 
 from nodegauge.campaigns import digest, notices, splits
 from nodegauge.campaigns.overview import Overview, affordable_nodes, overview, troubles
-from nodegauge.campaigns.remedies import Machine
+from nodegauge.campaigns.remedies import MachineState
 from nodegauge.campaigns.spec import Spec
 from nodegauge.campaigns.suites import can_run
 from nodegauge.model.campaign import Agent, Campaign, Destination, Notice
-from nodegauge.store.campaigning import agents
-from nodegauge.store.campaigning import alerts
-from nodegauge.store.campaigning import audit
-from nodegauge.store.campaigning import campaigns
-from nodegauge.store.judging import findings
-from nodegauge.store.campaigning import jobs
-from nodegauge.store.campaigning import remedies
-from nodegauge.store.judging import verdicts
+from nodegauge.store.campaigning import agents, alerts, audit, campaigns, jobs, remedies
+from nodegauge.store.judging import findings, verdicts
 from nodegauge_worker.campaigning import accepting, measuring, mending
 
 # A longer gap between two passes was our own downtime, which counts against nobody.
@@ -50,7 +44,7 @@ def _is_through(view: Overview) -> bool:
 
 
 def _told(
-    db: Connection, view: Overview, machine: Machine, present: Sequence[Agent]
+    db: Connection, view: Overview, machine: MachineState, present: Sequence[Agent]
 ) -> list[Notice]:
     spent = jobs.spent_hours(db, view.campaign.id, view.round.since)
     out_of_hours = affordable_nodes(view.spec, spent, view.jobs) == 0
@@ -75,7 +69,7 @@ def _digest(db: Connection, view: Overview, now: datetime) -> list[Notice]:
 
 
 def _finish(
-    db: Connection, view: Overview, machine: Machine, public_url: str | None, now: datetime
+    db: Connection, view: Overview, machine: MachineState, public_url: str | None, now: datetime
 ) -> list[Notice]:
     if not view.spec.terms:
         end = notices.of_the_end(view, machine.findings, public_url)

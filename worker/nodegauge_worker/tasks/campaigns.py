@@ -6,9 +6,7 @@ from datetime import UTC, datetime
 from sqlalchemy.exc import OperationalError
 
 from nodegauge.campaigns.spec import Spec
-from nodegauge.store.campaigning import agents
-from nodegauge.store.campaigning import alerts
-from nodegauge.store.campaigning import campaigns
+from nodegauge.store.campaigning import agents, alerts, campaigns
 from nodegauge_worker.campaigning.repairing import follow_repairs
 from nodegauge_worker.campaigning.sending import send_due
 from nodegauge_worker.campaigning.steering import steer

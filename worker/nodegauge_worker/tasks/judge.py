@@ -14,9 +14,7 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import OperationalError
 
 from nodegauge.analysis.findings import METHOD
-from nodegauge.store.judging import arrivals
-from nodegauge.store.judging import examinations
-from nodegauge.store.judging import standings
+from nodegauge.store.judging import arrivals, examinations, standings
 from nodegauge.store.judging.arrivals import Waiting
 from nodegauge_worker.glancing import glance_at
 from nodegauge_worker.judging import judge_machine

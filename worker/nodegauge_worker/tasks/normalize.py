@@ -14,15 +14,12 @@ from sqlalchemy.exc import DBAPIError, OperationalError
 
 from nodegauge import formats
 from nodegauge.model.errors import Refused
-from nodegauge.store.incoming import backlog
-from nodegauge.store.workload import batch_jobs
-from nodegauge.store.incoming import ingest
-from nodegauge.store.workload import job_settings
-from nodegauge.store.inventory import names
-from nodegauge.store.inventory import pruning
-from nodegauge.store.incoming.backlog import Claim, Outcome
-from nodegauge_worker.reading import Reading, pieces, read
-from nodegauge_worker.recording import NotRecorded, Recording, store_jobs
+from nodegauge.store.incoming import backlog, ingest
+from nodegauge.store.incoming.backlog import PendingUpload, UploadOutcome
+from nodegauge.store.inventory import names, pruning
+from nodegauge.store.workload import batch_jobs, job_settings
+from nodegauge_worker.reading import ReadUpload, pieces, read
+from nodegauge_worker.recording import JobRecording, NotRecorded, store_jobs
 from nodegauge_worker.repeats import Repeats
 from nodegauge_worker.task import Site, Task
 
@@ -37,24 +34,24 @@ _BATCH_SECONDS = 2
 _AGAIN = "the file is kept, and `nodegauge reprocess` reads it again"
 
 
-def _failure(claim: Claim, reason: str) -> Outcome:
+def _failure(claim: PendingUpload, reason: str) -> UploadOutcome:
     if claim.stored or claim.jobs:  # what an earlier parser read is better than nothing
         warning = f"reading it again failed, so the earlier measurements stay: {reason}"
         earlier = claim.machines, claim.format, claim.stored
-        return Outcome(claim.id, "done", *earlier, [warning], jobs=claim.jobs)
-    return Outcome(claim.id, "rejected", claim.machines, error=reason)
+        return UploadOutcome(claim.id, "done", *earlier, [warning], jobs=claim.jobs)
+    return UploadOutcome(claim.id, "rejected", claim.machines, error=reason)
 
 
 def _read_all(
-    connection: Connection, site: Site, claims: list[Claim]
-) -> tuple[list[Outcome], list[Reading]]:
+    connection: Connection, site: Site, claims: list[PendingUpload]
+) -> tuple[list[UploadOutcome], list[ReadUpload]]:
     contents = backlog.contents(connection, [claim.id for claim in claims])
     present = {name: found[1] for name, found in names.known_machines(connection).items()}
-    recording = Recording(job_settings.by_name(connection), present)
+    recording = JobRecording(job_settings.by_name(connection), present)
     recipes = formats.load_recipes(site.config.recipes)
     dated = partial(backlog.has_dated_history, connection)
     repeats = Repeats(connection, claims, recipes)
-    outcomes: list[Outcome] = []
+    outcomes: list[UploadOutcome] = []
     readings = []
     end = time.monotonic() + _BATCH_SECONDS
     for claim in claims:
@@ -87,7 +84,7 @@ def _read_all(
     return outcomes, readings
 
 
-def _store(connection: Connection, site: Site, claims: list[Claim]) -> list[Outcome]:
+def _store(connection: Connection, site: Site, claims: list[PendingUpload]) -> list[UploadOutcome]:
     names.hold(connection)
     outcomes, readings = _read_all(connection, site, claims)
     if replaced := [reading.claim.id for reading in readings if reading.claim.stored]:

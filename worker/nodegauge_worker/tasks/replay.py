@@ -4,8 +4,7 @@ import logging
 import time
 
 from nodegauge.analysis.replay import replay
-from nodegauge.store.judging import examinations
-from nodegauge.store.judging import replays
+from nodegauge.store.judging import examinations, replays
 from nodegauge_worker.histories import Histories, read_machine
 from nodegauge_worker.task import Site, Task
 

@@ -2,11 +2,10 @@
 
 from datetime import UTC, datetime
 
-from nodegauge.store.workload import batch_jobs
-from nodegauge.store import health
-from nodegauge.store.inventory import pruning
-from nodegauge.store import tokens
+from nodegauge.store import health, tokens
 from nodegauge.store.incoming import uploads
+from nodegauge.store.inventory import pruning
+from nodegauge.store.workload import batch_jobs
 from nodegauge_worker.task import Site, Task
 
 _BATCH = 10_000

@@ -19,7 +19,7 @@ from nodegauge.analysis.numerics.robust import (
 )
 from nodegauge.analysis.numerics.sequential import bridged, log_odds
 from nodegauge.analysis.observations.results import DAY, Results
-from nodegauge.analysis.observations.series import Series
+from nodegauge.analysis.observations.series import JudgedSeries
 from nodegauge.analysis.signals import Signal
 from nodegauge.analysis.wording import Brief, lasting, moment
 from nodegauge.model.hostlist import compress
@@ -60,7 +60,7 @@ ONE_NODE = 0.6
 FEWEST_NODES, ONCE_EACH, ONE_BY_ONE = 4, 0.7, 0.3
 
 
-def longest_spell(series: Series, time: Floats) -> float:
+def longest_spell(series: JudgedSeries, time: Floats) -> float:
     if series.resource in ("processor", "gpu"):
         return 0
     if not series.is_shared:
@@ -69,7 +69,7 @@ def longest_spell(series: Series, time: Floats) -> float:
     return min(max(LONGEST_SPELL, usual), 2 * LONGEST_SPELL)
 
 
-def find_spells(series: Series, time: Floats, speed: Floats) -> tuple[list[Signal], Mask]:
+def find_spells(series: JudgedSeries, time: Floats, speed: Floats) -> tuple[list[Signal], Mask]:
     """The spells of contention, and the results that are neither in one nor a lone dip."""
     count, longest_ended = len(speed), longest_spell(series, time)
     if not longest_ended:
@@ -139,7 +139,9 @@ def _core(drop: Floats, start: int, end: int) -> tuple[int, int]:
     return start, end
 
 
-def spells_among_nodes(series: Series, rows: Results, speed: Floats) -> tuple[list[Signal], Mask]:
+def spells_among_nodes(
+    series: JudgedSeries, rows: Results, speed: Floats
+) -> tuple[list[Signal], Mask]:
     """When different nodes probe a shared resource, a bad stretch is not the fault of any."""
     spells: list[Signal] = []
     calm = np.ones(len(rows), dtype=bool)

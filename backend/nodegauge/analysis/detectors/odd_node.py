@@ -9,8 +9,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from nodegauge.analysis.case import Case, told
 from nodegauge.analysis.diagnoses import diagnose
 from nodegauge.analysis.faults import Fault, Scene, Sighting, joined
-from nodegauge.analysis.observations.clues import Clues, Fact, Sign
-from nodegauge.analysis.observations.series import Series
+from nodegauge.analysis.observations.clues import Clues, DifferingKey, Sign
+from nodegauge.analysis.observations.series import JudgedSeries
 from nodegauge.analysis.observations.states import State
 from nodegauge.analysis.signals import Signal
 from nodegauge.analysis.wording import Brief
@@ -18,10 +18,10 @@ from nodegauge.model.finding import Cause
 from nodegauge.model.state import STATE_KEYS, compared
 
 
-def find_odd(every: Sequence[Series], states: Mapping[str, State]) -> Iterator[Sighting]:
+def find_odd(every: Sequence[JudgedSeries], states: Mapping[str, State]) -> Iterator[Sighting]:
     for node, state in sorted(states.items()):
         facts = [
-            Fact(one.key, one.value, one.usual, None)
+            DifferingKey(one.key, one.value, one.usual, None)
             for one in state.differences
             if STATE_KEYS[one.key].group == "fact"
             if compared(one.key, one.value or "", one.usual or "") != "more"

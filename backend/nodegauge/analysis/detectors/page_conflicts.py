@@ -20,7 +20,7 @@ from nodegauge.analysis.numerics.robust import (
 from nodegauge.analysis.numerics.uptime import TOLERATED_LOSS, UptimeLoss, loss_against_uptime
 from nodegauge.analysis.observations.panel import Panel
 from nodegauge.analysis.observations.results import DAY, Results
-from nodegauge.analysis.observations.series import Series
+from nodegauge.analysis.observations.series import JudgedSeries
 from nodegauge.analysis.signals import Signal
 from nodegauge.analysis.wording import Brief, lasting
 
@@ -74,7 +74,7 @@ def boots(panel: Panel) -> Ints:
     return bounds_of(panel.unit, runs.boot[at], np.cumsum(restarted & (runs.boot[at] == 0)))
 
 
-def find_conflicts(series: Series, panel: Panel) -> Conflicts | None:
+def find_conflicts(series: JudgedSeries, panel: Panel) -> Conflicts | None:
     """None unless boots explain much of this fleet's spread."""
     if series.tags.get("memory_mode") == "flat" or series.is_shared:
         return None
@@ -113,7 +113,7 @@ def find_conflicts(series: Series, panel: Panel) -> Conflicts | None:
 
 
 def _loss_with_uptime(
-    series: Series, panel: Panel, speed: Floats, uptime: Floats, edges: Ints
+    series: JudgedSeries, panel: Panel, speed: Floats, uptime: Floats, edges: Ints
 ) -> UptimeLoss | None:
     def fit(values: Floats) -> UptimeLoss | None:
         ratios = np.exp(np.clip(values - median(values), -LARGEST_LOG, LARGEST_LOG))
@@ -139,7 +139,7 @@ def _loss_with_uptime(
     return loss if apart or undone else None
 
 
-def _boots_differ(series: Series, panel: Panel, edges: Ints) -> bool:
+def _boots_differ(series: JudgedSeries, panel: Panel, edges: Ints) -> bool:
     levels = group_levels(panel.own, owners(edges), len(edges) - 1)
     jumps = np.diff(levels)[panel.follows[edges[1:-1]]]
     sweep = panel.levels
@@ -199,7 +199,7 @@ def _signal(
     )
 
 
-def blame_boot(series: Series, panel: Panel, episode: Episode, edges: Ints) -> Signal:
+def blame_boot(series: JudgedSeries, panel: Panel, episode: Episode, edges: Ints) -> Signal:
     """In cache mode, a node that was slow in one boot only, and not when fresh, needs a reboot."""
     rows = panel.rows[episode.start : episode.end]
     uptime = rows.runs.uptime[rows.at]

@@ -1,7 +1,7 @@
 """A setting, a firmware or a software version differs."""
 
 from nodegauge.analysis.case import Case, told
-from nodegauge.analysis.observations.clues import Fact
+from nodegauge.analysis.observations.clues import DifferingKey
 from nodegauge.analysis.observations.results import CLASS_KEYS, PLACES
 from nodegauge.model.state import LEGENDS, STATE_KEYS
 
@@ -15,9 +15,11 @@ def proof(case: Case) -> list[str]:
     return [told(fact) for fact in settings(case)]
 
 
-def settings(case: Case) -> list[Fact]:
+def settings(case: Case) -> list[DifferingKey]:
     """Any other key may differ by chance, so it counts only if the detector named it a cause."""
-    named = {cause.key: Fact(cause.key, cause.after, cause.before, None) for cause in case.causes}
+    named = {
+        cause.key: DifferingKey(cause.key, cause.after, cause.before, None) for cause in case.causes
+    }
     watched = [key for key, its in STATE_KEYS.items() if its.group == "fact" or key in named]
     seen = {fact.key: fact for fact in case.clues.facts}
     found = {fact.key: fact for fact in case.facts(*watched, *named)}

@@ -1,7 +1,7 @@
 """A PCIe or fabric link is narrower or slower than it should be, is down, or counts errors."""
 
 from nodegauge.analysis.case import Case, told
-from nodegauge.analysis.observations.clues import Fact
+from nodegauge.analysis.observations.clues import DifferingKey
 
 REPAIR = "reseat the card or its cable, and replace it if the link does not come back in full"
 
@@ -20,7 +20,7 @@ def _active(states: str | None) -> int:
     return (states or "").split(",").count("active")
 
 
-def _devices(case: Case, fact: Fact) -> str:
+def _devices(case: Case, fact: DifferingKey) -> str:
     legend = "pcie_devices" if fact.key.startswith("pcie") else "link_ports"
     lists = [(text or "").split(",") for text in (case.clues.state.get(legend), fact.value)]
     lists.append(fact.other.split(","))

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from nodegauge.analysis.explain import neighbours, nodes, resources, speed
-from nodegauge.analysis.explain.job import Job
-from nodegauge.analysis.observations.series import Series
+from nodegauge.analysis.explain.job import AskedJob
+from nodegauge.analysis.observations.series import JudgedSeries
 from nodegauge.model.explanation import Answer, Explanation, NotGood
 from nodegauge.model.finding import Finding, MarkedFinding
 from nodegauge.model.hostlist import compress, expand, natural_order
@@ -18,16 +18,16 @@ class Hindsight:
     """All that was read for a job. `series` are the machine's."""
 
     touching: Sequence[MarkedFinding]
-    series: Sequence[Series]
+    series: Sequence[JudgedSeries]
     reported: Sequence[speed.Reported]
     lengths: Sequence[float]
     past: nodes.Past
     probes: Sequence[resources.Probed]
-    beside: neighbours.Beside
+    beside: neighbours.Bystanders
     is_judged: bool
 
 
-def _resource_of(finding: Finding, series: Sequence[Series]) -> str | None:
+def _resource_of(finding: Finding, series: Sequence[JudgedSeries]) -> str | None:
     """The shared one that it is about, if any. An application's spell counts as the network's."""
     if finding.kind in ("slow-switch", "slow-nic"):
         return "network"
@@ -38,7 +38,7 @@ def _resource_of(finding: Finding, series: Sequence[Series]) -> str | None:
     return own if own in ("network", "storage") else None
 
 
-def explain(job: Job, known: Hindsight) -> Explanation:
+def explain(job: AskedJob, known: Hindsight) -> Explanation:
     # What held back one of its nodes held back all of it, so the largest effect comes first.
     findings = sorted(known.touching, key=lambda one: (one.kind == "suspect-node", one.effect))
     usual = speed.against_usual(job, known.reported, known.lengths)
@@ -99,7 +99,9 @@ def _with_likeliest(answers: list[Answer], findings: Sequence[Finding]) -> list[
     return [lead, Answer("nodes", "bad", f"{findings[0].summary} {of_nodes.text}"), *rest]
 
 
-def _to_exclude(job: Job, findings: Sequence[Finding], not_good: Sequence[NotGood]) -> str | None:
+def _to_exclude(
+    job: AskedJob, findings: Sequence[Finding], not_good: Sequence[NotGood]
+) -> str | None:
     """Its nodes that are still at fault, and the rest of any slow switch or set of suspects."""
     names = {node for one in not_good if one.lasts for node in expand(one.nodes)}
     for finding in (one for one in findings if one.until is None):

@@ -13,7 +13,7 @@ CHANGE_MATTERS = timedelta(days=30)
 
 
 @dataclass(frozen=True)
-class Job:
+class AskedJob:
     """`record` is the batch system's. `named` are the switches that its own results name."""
 
     machine: str

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from nodegauge.analysis.explain.job import Job
+from nodegauge.analysis.explain.job import AskedJob
 from nodegauge.analysis.observations.topology import members
 from nodegauge.analysis.wording import counted
 from nodegauge.model.batch_job import BatchJob
@@ -14,14 +14,16 @@ MOST_NEIGHBOURS = 12
 
 
 @dataclass(frozen=True, slots=True)
-class Beside:
+class Bystanders:
     """Of the `count` jobs of that time, its own among them: the largest, anywhere and near it."""
 
     jobs: Sequence[BatchJob]
     count: int
 
 
-def rank(job: Job, touching: Sequence[Finding], beside: Beside) -> tuple[list[Neighbour], int]:
+def rank(
+    job: AskedJob, touching: Sequence[Finding], beside: Bystanders
+) -> tuple[list[Neighbour], int]:
     """The likeliest to have mattered, and the number of all."""
     best_last = sorted((s for f in touching for s in f.suspects), key=lambda s: (s.named, s.fit))
     suspects = {(one.job.id, one.job.start): one for one in best_last}

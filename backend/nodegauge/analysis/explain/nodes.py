@@ -10,11 +10,11 @@ import numpy as np
 import polars as pl
 
 from nodegauge.analysis.detectors.suspect_node import SUSPECT_GAP
-from nodegauge.analysis.explain.job import Job
+from nodegauge.analysis.explain.job import AskedJob
 from nodegauge.analysis.numerics.levels import USUAL_SPREAD
 from nodegauge.analysis.numerics.robust import median, robust_sd
 from nodegauge.analysis.observations.classes import FEWEST_PEERS
-from nodegauge.analysis.observations.series import Series
+from nodegauge.analysis.observations.series import JudgedSeries
 from nodegauge.analysis.verdicts import SHORTEST_RECENT
 from nodegauge.analysis.wording import counted, relative
 from nodegauge.model.explanation import Answer, NotGood, Slowest
@@ -35,7 +35,7 @@ _Standing = tuple[VerdictName, str, bool]
 class Measured:
     """One series: the job's `own` (node, time, value, cpu), and the `fleet` (value, cpu)."""
 
-    series: Series
+    series: JudgedSeries
     own: pl.DataFrame
     fleet: pl.DataFrame
 
@@ -55,7 +55,7 @@ class Past:
     of_machine: Collection[str]
 
 
-def not_good(job: Job, touching: Sequence[Finding], past: Past) -> list[NotGood]:
+def not_good(job: AskedJob, touching: Sequence[Finding], past: Past) -> list[NotGood]:
     """Verdicts have no history, so a node is `drain` only if it still is."""
     standing: dict[str, _Standing] = {}
     for finding in sorted(touching, key=lambda one: not KINDS[one.kind].of_one_node):
@@ -89,7 +89,7 @@ def not_good(job: Job, touching: Sequence[Finding], past: Past) -> list[NotGood]
     return [NotGood(compress(groups[key]), *key) for key in order]
 
 
-def _by_verdict(job: Job, now: Verdict | None, tested: datetime | None) -> _Standing | None:
+def _by_verdict(job: AskedJob, now: Verdict | None, tested: datetime | None) -> _Standing | None:
     if now is None:
         return "unknown", "No result of it has been judged.", False
     if now.verdict != "good" and (now.since is None or now.since <= job.until):
@@ -134,7 +134,9 @@ def short(listed: str) -> str:
     return listed if len(listed) <= _LONGEST_HOSTLIST else counted(count(listed), "node")
 
 
-def answer(job: Job, found: Sequence[NotGood], slowest: Slowest | None, is_unusual: bool) -> Answer:
+def answer(
+    job: AskedJob, found: Sequence[NotGood], slowest: Slowest | None, is_unusual: bool
+) -> Answer:
     if not job.nodes:
         return Answer("nodes", "unknown", "Its results do not say which nodes it ran on.")
     at_fault = [one for one in found if one.verdict != "unknown"]

@@ -8,9 +8,9 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from nodegauge.analysis.explain.job import Job
+from nodegauge.analysis.explain.job import AskedJob
 from nodegauge.analysis.numerics.robust import median, robust_sd
-from nodegauge.analysis.observations.series import Series
+from nodegauge.analysis.observations.series import JudgedSeries
 from nodegauge.analysis.observations.topology import members
 from nodegauge.analysis.wording import counted, lasting, percent, relative, series_name
 from nodegauge.model.explanation import Answer, Resource, SwitchState
@@ -29,20 +29,20 @@ _SAID_FINDINGS, _SAID_SWITCHES = 2, 3
 class Probed:
     """A probe's `results` around the job. `near` has the nearest: time, value, node, switches."""
 
-    series: Series
+    series: JudgedSeries
     results: int
     near: pl.DataFrame
     usual: Sequence[float]
 
 
-def _telling(job: Job, probe: Probed) -> pl.DataFrame:
+def _telling(job: AskedJob, probe: Probed) -> pl.DataFrame:
     """Its results during the job, or else those nearest to it, with how far `away` they are."""
     time = pl.col("time")
     away = pl.max_horizontal(job.since - time, time - job.until, timedelta()).dt.total_seconds()
     return probe.near.with_columns(away=away).filter(pl.col("away") == pl.min("away"))
 
 
-def _dip(job: Job, probe: Probed) -> float:
+def _dip(job: AskedJob, probe: Probed) -> float:
     series = probe.series
     usual, then = series.speed(np.array(probe.usual)), _telling(job, probe)["value"].to_numpy()
     usual = usual[np.isfinite(usual)]
@@ -51,7 +51,9 @@ def _dip(job: Job, probe: Probed) -> float:
     return gap if is_deep and series.quantity == "speed" else 0.0
 
 
-def switches(job: Job, touching: Sequence[Finding], probes: Sequence[Probed]) -> list[SwitchState]:
+def switches(
+    job: AskedJob, touching: Sequence[Finding], probes: Sequence[Probed]
+) -> list[SwitchState]:
     """A switch was normal if a sound probe went through it, outside any spell."""
     slow = {one.switch or "": one.effect for one in touching if one.kind == "slow-switch"}
     passed: set[str] = set()
@@ -70,7 +72,7 @@ def switches(job: Job, touching: Sequence[Finding], probes: Sequence[Probed]) ->
 
 
 def state(
-    job: Job,
+    job: AskedJob,
     topic: Literal["network", "file_system"],
     findings: Sequence[Finding],
     probes: Sequence[Probed],

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nodegauge.analysis.explain.job import Job
+from nodegauge.analysis.explain.job import AskedJob
 from nodegauge.analysis.numerics.robust import Floats, median, robust_sd
-from nodegauge.analysis.observations.series import Series
+from nodegauge.analysis.observations.series import JudgedSeries
 from nodegauge.analysis.wording import counted, relative
 from nodegauge.model.explanation import AgainstUsual, Answer
 from nodegauge.model.units import for_people
@@ -15,25 +15,25 @@ from nodegauge.model.units import for_people
 FEWEST_EARLIER, MOST_EARLIER = 3, 100
 # A run is unusual if it is so many of the earlier ones' scatters, and this much, from them.
 UNUSUAL_SDS, SMALLEST_GAP = 3.0, 0.03
-LENGTH = Series("", "length", "s", {}, "lower", "application", "speed")
+LENGTH = JudgedSeries("", "length", "s", {}, "lower", "application", "speed")
 
 
 @dataclass(frozen=True, slots=True)
 class Reported:
     """A result that the job uploaded, and those of earlier jobs of its size."""
 
-    series: Series
+    series: JudgedSeries
     value: float
     earlier: Sequence[float]
 
 
-def telling_first(series: Series, value: float) -> tuple[object, ...]:
+def telling_first(series: JudgedSeries, value: float) -> tuple[object, ...]:
     """Of an application's figures, its longest time is the whole run's."""
     return series.resource != "application", series.unit != "s", -value, series.key
 
 
 def against_usual(
-    job: Job, reported: Sequence[Reported], lengths: Sequence[float]
+    job: AskedJob, reported: Sequence[Reported], lengths: Sequence[float]
 ) -> AgainstUsual | None:
     """`lengths` are the seconds of earlier jobs of its name, user and size."""
     every, record = list(reported), job.record
@@ -64,7 +64,7 @@ def _amount(value: float, found: AgainstUsual) -> str:
     return for_people(value, found.unit)
 
 
-def answer(job: Job, found: AgainstUsual | None) -> Answer:
+def answer(job: AskedJob, found: AgainstUsual | None) -> Answer:
     record = job.record
     if not found:
         why = f"fewer than {FEWEST_EARLIER} earlier runs of its kind are on record"

@@ -11,11 +11,11 @@ from nodegauge.analysis.detectors.contention import subject
 from nodegauge.analysis.faults import Fault, span
 from nodegauge.analysis.findings import Conclusion
 from nodegauge.analysis.neighbours.applications import Culprit, find_culprits
-from nodegauge.analysis.neighbours.ranking import Ranking, rank
+from nodegauge.analysis.neighbours.ranking import RankedJobs, rank
 from nodegauge.analysis.neighbours.record import Record, read_record
 from nodegauge.analysis.neighbours.recurrence import find_patterns
 from nodegauge.analysis.observations.results import DAY, Results
-from nodegauge.analysis.observations.series import Series
+from nodegauge.analysis.observations.series import JudgedSeries
 from nodegauge.analysis.observations.topology import Topology
 from nodegauge.analysis.wording import counted
 from nodegauge.model.batch_job import jobs_in
@@ -31,7 +31,7 @@ MOST_SUSPECTS = 8
 class Sources:
     """A series' first so many results from a time on, and the latest so many jobs of a period."""
 
-    results: Callable[[Series, float, int], Results]
+    results: Callable[[JudgedSeries, float, int], Results]
     jobs: Callable[[float, float, int], pl.DataFrame]
     topology: Callable[[], Topology]
 
@@ -86,7 +86,7 @@ def _attributed(record: Record, is_network: bool) -> list[Attribution]:
     return found
 
 
-def _of_jobs(record: Record, ranking: Ranking, culprit: Culprit | None) -> Attribution:
+def _of_jobs(record: Record, ranking: RankedJobs, culprit: Culprit | None) -> Attribution:
     named = np.isin(ranking.jobs, culprit.jobs if culprit else [])
     shown = np.argsort(~named, kind="stable")[:MOST_SUSPECTS]
     suspects = [

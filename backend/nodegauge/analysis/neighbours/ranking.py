@@ -15,7 +15,7 @@ PLACED = 100
 
 
 @dataclass(frozen=True, slots=True)
-class Ranking:
+class RankedJobs:
     """Rows of the record's jobs, the best first."""
 
     jobs: Ints
@@ -23,7 +23,7 @@ class Ranking:
     shares: dict[int, bool]
 
 
-def rank(record: Record, spell: int, is_network: bool) -> Ranking:
+def rank(record: Record, spell: int, is_network: bool) -> RankedJobs:
     start, end = record.spells[spell].tolist()
     began, ended = (record.jobs[name].to_numpy() for name in ("began", "ended"))
     jobs = np.flatnonzero((began <= record.time[end - 1]) & (ended >= record.time[start]))
@@ -39,4 +39,4 @@ def rank(record: Record, spell: int, is_network: bool) -> Ranking:
             score[at] *= 1 + (1 / ELSEWHERE - 1) * near
             shares |= {int(jobs[at]): bool(near)} if own else {}
     order = np.lexsort((-size, -score))
-    return Ranking(jobs[order], fit[order], shares)
+    return RankedJobs(jobs[order], fit[order], shares)

@@ -12,7 +12,7 @@ from nodegauge.analysis.numerics.robust import Floats, median, robust_sd
 from nodegauge.analysis.observations.context import commonest
 from nodegauge.analysis.observations.results import PASSING_KEYS, PLACES
 from nodegauge.analysis.observations.sensors import Name, Sensors, in_contexts, number
-from nodegauge.analysis.observations.series import Series
+from nodegauge.analysis.observations.series import JudgedSeries
 from nodegauge.model.state import ERROR_COUNTERS, LEGENDS, SIGNS, STATE_KEYS, compared
 
 # A value is that of a group of nodes if so many of them have it. Peers agree on one from the
@@ -22,7 +22,7 @@ OF_GROUP, OF_PEERS, HARMLESS = 0.7, 0.6, 2
 DEVICES = ("gpus", "adapters")
 
 
-class Sample(NamedTuple):
+class Specimen(NamedTuple):
     """A result. It is `earlier` if it is from before the fault, and its `own` if of a faulty node.
 
     A `twin` is a sound peer that was chosen for being set up like the faulty ones.
@@ -52,7 +52,7 @@ class Gauge:
 
 
 @dataclass(frozen=True, slots=True)
-class Fact:
+class DifferingKey:
     """A context key in which the nodes differ from their peers, or from their past."""
 
     key: str
@@ -97,7 +97,7 @@ class Clues:
     """`state` is the latest of the nodes' own, and `normal` are its keys that do not differ."""
 
     gauges: list[Gauge] = field(default_factory=list)
-    facts: list[Fact] = field(default_factory=list)
+    facts: list[DifferingKey] = field(default_factory=list)
     signs: list[Sign] = field(default_factory=list)
     normal: list[str] = field(default_factory=list)
     state: dict[str, str] = field(default_factory=dict)
@@ -127,7 +127,7 @@ def state_in(context: Mapping[str, str]) -> dict[str, str]:
     return dict.fromkeys(DEVICES, "0") | state if "usable_cores" in state else state
 
 
-def read_clues(series: Series, samples: Sequence[Sample], sensors: Sensors) -> Clues:
+def read_clues(series: JudgedSeries, samples: Sequence[Specimen], sensors: Sensors) -> Clues:
     """`samples` are in order of time."""
     fair = [one for one in samples if not one.twin]
     if not any(one.own and not one.earlier for one in fair):
@@ -142,7 +142,7 @@ def read_clues(series: Series, samples: Sequence[Sample], sensors: Sensors) -> C
     return Clues(list(filter(None, gauges)), facts, signs, normal, state)
 
 
-def _gauge(name: Name, values: Floats, samples: Sequence[Sample]) -> Gauge | None:
+def _gauge(name: Name, values: Floats, samples: Sequence[Specimen]) -> Gauge | None:
     sides: dict[tuple[bool, bool], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for one, value in zip(samples, values.tolist(), strict=True):
         if not math.isnan(value):
@@ -174,7 +174,7 @@ def _gauge(name: Name, values: Floats, samples: Sequence[Sample]) -> Gauge | Non
     )
 
 
-def _facts(samples: Sequence[Sample]) -> tuple[list[Fact], list[str], dict[str, str]]:
+def _facts(samples: Sequence[Specimen]) -> tuple[list[DifferingKey], list[str], dict[str, str]]:
     def latest(own: bool, earlier: bool, twins: bool = False) -> list[dict[str, str]]:
         chosen = (s for s in samples if (s.own, s.earlier) == (own, earlier) and twins >= s.twin)
         return [state_in(context) for context in {s.node: s.context for s in chosen}.values()]
@@ -194,7 +194,7 @@ def _facts(samples: Sequence[Sample]) -> tuple[list[Fact], list[str], dict[str, 
         if len(odd) >= OF_GROUP * len(now):
             value = commonest(odd)[0]
             sharing = sum(compared(key, value, state.get(key, "")) == "same" for state in sound)
-            facts.append(Fact(key, value, usual, past, sharing))
+            facts.append(DifferingKey(key, value, usual, past, sharing))
         elif key in STATE_KEYS and (past or usual) and not odd:
             normal.append(key)
     kept = (*LEGENDS, "power_cap", "gpu_power_cap")
@@ -212,7 +212,7 @@ def agreed(key: str, counts: Mapping[str, int], share: float) -> str | None:
     return value if alike >= share * sum(counts.values()) else None
 
 
-def _signs(samples: Sequence[Sample]) -> Iterator[Sign]:
+def _signs(samples: Sequence[Specimen]) -> Iterator[Sign]:
     given = set[str]().union(*(one.context for one in samples if one.own))
     for key in (*SIGNS, "busy", *ERROR_COUNTERS):
         if key not in given:
@@ -228,14 +228,14 @@ def _signs(samples: Sequence[Sample]) -> Iterator[Sign]:
             yield Sign(key, len(seen), len(now), total, seen[-1].context[key], *shares)
 
 
-def _sizes(key: str, samples: Sequence[Sample]) -> Iterator[float | None]:
+def _sizes(key: str, samples: Sequence[Specimen]) -> Iterator[float | None]:
     for one in samples:
         text = one.context.get(key, "0")
         size = number(text)
         yield float(text.lower() not in ("false", "no")) if math.isnan(size) else max(size, 0)
 
 
-def _rises(key: str, samples: Sequence[Sample]) -> Iterator[float | None]:
+def _rises(key: str, samples: Sequence[Specimen]) -> Iterator[float | None]:
     """Of a total since the boot. A lower one than before is all new."""
     last: dict[str, float] = {}
     for one in samples:

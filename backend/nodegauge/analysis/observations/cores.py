@@ -4,7 +4,7 @@ import numpy as np
 
 from nodegauge.analysis.numerics.robust import MAD_TO_SD, bounds_of, group_levels, owners
 from nodegauge.analysis.observations.results import Results
-from nodegauge.analysis.observations.series import Series
+from nodegauge.analysis.observations.series import JudgedSeries
 from nodegauge.model.verdict import LEAST_LOSS
 
 # Up to this many parts, as sockets and GPUs are, each has a history of its own.
@@ -15,7 +15,7 @@ LEAST_SCATTER = 0.001
 TOTAL_LOSS = 12.0
 
 
-def reduce_cores(series: Series, rows: Results) -> Results:
+def reduce_cores(series: JudgedSeries, rows: Results) -> Results:
     """What becomes of a node's results of one moment depends on those alone."""
     runs = rows.runs
     with_part = np.flatnonzero((rows.part > 0) & runs.names.single[rows.node])

@@ -16,7 +16,7 @@ from nodegauge.analysis.numerics.robust import (
 from nodegauge.analysis.observations.classes import FEWEST_PEERS
 from nodegauge.analysis.observations.panel import periods, usual_gap
 from nodegauge.analysis.observations.results import Results
-from nodegauge.analysis.observations.series import Series
+from nodegauge.analysis.observations.series import JudgedSeries
 from nodegauge.analysis.observations.standings import Ledger
 
 FEWEST_PAIRS = 6
@@ -49,7 +49,7 @@ class Pairs:
     periods: Ints
 
 
-def without_server(series: Series, rows: Results) -> Results:
+def without_server(series: JudgedSeries, rows: Results) -> Results:
     """If all have one peer, it is their server, and the clients' rates are their own results.
 
     A latency stays the pair's, since it grows with each hop to the server.
@@ -71,7 +71,7 @@ def healthy_level(speed: Floats) -> float:
     return median(speed[speed >= upper - max(HEALTHY_REACH * (top - upper), LEAST_REACH)])
 
 
-def read_pairs(series: Series, rows: Results, speed: Floats) -> Pairs:
+def read_pairs(series: JudgedSeries, rows: Results, speed: Floats) -> Pairs:
     """`rows` have a node and a peer, and are in order of time."""
     runs, node = rows.runs, rows.node
     ends = node, runs.peer[rows.at]

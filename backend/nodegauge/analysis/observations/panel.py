@@ -25,7 +25,7 @@ from nodegauge.analysis.numerics.segments import segment, without_spikes
 from nodegauge.analysis.observations.classes import FEWEST_PEERS
 from nodegauge.analysis.observations.occasions import best_rows, occasion_bounds
 from nodegauge.analysis.observations.results import Replacements, Results, lives
-from nodegauge.analysis.observations.series import Series
+from nodegauge.analysis.observations.series import JudgedSeries
 
 # The scatter from run to run that is assumed until there are repeats, and the least believed.
 USUAL_NOISE = 0.007
@@ -163,7 +163,7 @@ class Panel:
 
 
 def build_panel(
-    series: Series, rows: Results, speed: Floats, replaced: Replacements, spacing: float
+    series: JudgedSeries, rows: Results, speed: Floats, replaced: Replacements, spacing: float
 ) -> Panel:
     """`rows` are of single nodes and in order of time."""
     rounding = series.rounding(rows.value[evenly(np.arange(len(rows)), ROUNDING_SAMPLE)])

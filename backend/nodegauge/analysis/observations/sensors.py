@@ -7,7 +7,7 @@ import numpy as np
 
 from nodegauge.analysis.numerics.robust import Floats, Ints
 from nodegauge.analysis.observations.results import HOUR, Results
-from nodegauge.analysis.observations.series import Series
+from nodegauge.analysis.observations.series import JudgedSeries
 from nodegauge.model.state import GAUGES
 from nodegauge.model.traits import SENSORS
 
@@ -23,7 +23,7 @@ Near = Callable[[Sequence[str], Floats], tuple[Ints, Floats, Floats]]
 Name = tuple[str, str, str]
 
 
-def is_sensor(series: Series) -> bool:
+def is_sensor(series: JudgedSeries) -> bool:
     return series.quantity == "sensor" and series.unit in SENSORS
 
 
@@ -31,9 +31,11 @@ def is_sensor(series: Series) -> bool:
 class Sensors:
     """A machine's sensor series, read only where a fault asks for them."""
 
-    sources: Sequence[tuple[Series, Near]] = field(default_factory=list)
+    sources: Sequence[tuple[JudgedSeries, Near]] = field(default_factory=list)
 
-    def beside(self, series: Series, nodes: Sequence[str], times: Floats) -> dict[Name, Floats]:
+    def beside(
+        self, series: JudgedSeries, nodes: Sequence[str], times: Floats
+    ) -> dict[Name, Floats]:
         """Each sensor's figure for these results, or NaN. Of many parts the worst counts."""
         found: dict[Name, Floats] = {}
         for unit in SENSORS:

@@ -18,7 +18,7 @@ _LARGEST_LOG = 700
 
 
 @dataclass(frozen=True, slots=True)
-class Series:
+class JudgedSeries:
     benchmark: str
     metric: str
     unit: str
@@ -29,7 +29,7 @@ class Series:
     origin: str | None = None
 
     @classmethod
-    def of(cls, row: object) -> "Series":
+    def of(cls, row: object) -> "JudgedSeries":
         """From anything that has these fields."""
         return cls(*(getattr(row, name) for name in cls.__slots__))
 

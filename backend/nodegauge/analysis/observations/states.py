@@ -11,9 +11,9 @@ from nodegauge.analysis.numerics.robust import Floats, Ints, bounds_of, owners, 
 from nodegauge.analysis.observations.classes import FEWEST_PEERS
 from nodegauge.analysis.observations.clues import OF_PEERS, agreed, state_in
 from nodegauge.analysis.observations.results import DAY, Lookup, Replacements, Results
-from nodegauge.analysis.observations.series import Series
+from nodegauge.analysis.observations.series import JudgedSeries
 from nodegauge.analysis.observations.standings import STANDINGS
-from nodegauge.model.diagnosis import Difference
+from nodegauge.model.diagnosis import OddKey
 from nodegauge.model.state import ERROR_COUNTERS, LASTING_KEYS, STATE_KEYS, compared
 
 # A counter's growth is taken over this time before a node's latest result.
@@ -31,11 +31,11 @@ class State:
     series: int
     since: float | None
     keys: Mapping[str, str]
-    differences: list[Difference]
+    differences: list[OddKey]
     errors: dict[str, float]
 
 
-def with_states(standings: pl.DataFrame, series: Series, rows: Results) -> pl.DataFrame:
+def with_states(standings: pl.DataFrame, series: JudgedSeries, rows: Results) -> pl.DataFrame:
     """The standings, with what each node's latest result in `rows` tells of its state."""
     runs, names = rows.runs, rows.runs.names
     order = stable_order(rows.node)
@@ -72,7 +72,7 @@ def _growth(total: Floats, time: Floats, bounds: Ints) -> Floats:
     return growth
 
 
-def _weakest_parts(series: Series, rows: Results, bounds: Ints) -> dict[str, pl.Series]:
+def _weakest_parts(series: JudgedSeries, rows: Results, bounds: Ints) -> dict[str, pl.Series]:
     """In each node's latest result: the part, or all the parts of one socket, behind the rest."""
     if not rows.part.any():
         return {}
@@ -161,9 +161,9 @@ def _norm(kinds: list[tuple[dict[str, str], int]]) -> dict[str, str]:
     return {key: usual for key, own in enough.items() if (usual := agreed(key, own, OF_PEERS))}
 
 
-def _differences(keys: Mapping[str, str], norm: Mapping[str, str]) -> list[Difference]:
+def _differences(keys: Mapping[str, str], norm: Mapping[str, str]) -> list[OddKey]:
     return [
-        Difference(key, keys[key], usual)
+        OddKey(key, keys[key], usual)
         for key, usual in sorted(norm.items())
         if key in keys and key in STATE_KEYS and compared(key, keys[key], usual) != "same"
     ]

@@ -25,7 +25,7 @@ from nodegauge.analysis.observations.classes import FEWEST_PEERS
 from nodegauge.analysis.observations.cores import TOTAL_LOSS
 from nodegauge.analysis.observations.occasions import earlier_occasion
 from nodegauge.analysis.observations.results import DAY, Replacements, Results, Runs, lives
-from nodegauge.analysis.observations.series import Series
+from nodegauge.analysis.observations.series import JudgedSeries
 
 # A reference is renewed after as many results as this share of the nodes.
 RENEWAL = 1 / 8
@@ -51,7 +51,7 @@ class Track:
     `earlier` is the last row of the occasion before, or -1.
     """
 
-    series: Series
+    series: JudgedSeries
     runs: Runs
     at: Ints
     node: Ints
@@ -157,7 +157,7 @@ def _latest_known(codes: Ints, bounds: Ints) -> Ints:
 
 
 def build_track(
-    series: Series, rows: Results, node_class: Ints, replaced: Replacements, spacing: float
+    series: JudgedSeries, rows: Results, node_class: Ints, replaced: Replacements, spacing: float
 ) -> Track:
     """`rows` are usable, dated and in order of time: all of single nodes, or all of pairs."""
     runs, node, partner = rows.runs, rows.node, rows.runs.peer[rows.at]

@@ -20,17 +20,10 @@ from nodegauge.model.errors import Refused
 from nodegauge.model.hostlist import short_name
 from nodegauge.model.sections import Name
 from nodegauge.model.selection import Selection
-from nodegauge.store.campaigning import agents
-from nodegauge.store.campaigning import audit
-from nodegauge.store.campaigning import campaigns
-from nodegauge.store.inventory import catalogue
-from nodegauge.store.judging import events
-from nodegauge.store.judging import findings
-from nodegauge.store.campaigning import jobs
-from nodegauge.store.inventory import names
-from nodegauge.store.inventory import places
-from nodegauge.store.campaigning import remedies
+from nodegauge.store.campaigning import agents, audit, campaigns, jobs, remedies
 from nodegauge.store.campaigning.jobs import Handout
+from nodegauge.store.inventory import catalogue, names, places
+from nodegauge.store.judging import events, findings
 
 router = APIRouter(tags=["agents"])
 
@@ -48,14 +41,14 @@ class StepReport:
     detail: Text | None = None
 
 
-class Identity(BaseModel):
+class AgentIdentity(BaseModel):
     """Unknown fields are ignored, so that a newer agent can work with this server."""
 
     machine: Name
     agent: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{8,64}$")]
 
 
-class Report(Identity):
+class Report(AgentIdentity):
     host: Text
     scheduler: Text
     pools: bool
@@ -187,7 +180,7 @@ def report_to_planner(
 
 
 def _narrowing(db: Connection, machine: str, node: str) -> list[str]:
-    found = findings.listing(db, findings.Wanted(machine, nodes=[node], open=True))
+    found = findings.listing(db, findings.FindingFilter(machine, nodes=[node], open=True))
     evidence = retests.against(one.finding for one in found)
     selections = (Selection(machine, benchmark=name) for name in {e.benchmark for e in evidence})
     series = [one for each in selections for one in catalogue.find_series(db, each)]
@@ -244,7 +237,7 @@ def _claim_jobs(
 
 
 @router.post("/agents/claims")
-def claim_work(identity: Identity, caller: Agent, db: Db) -> Claim:
+def claim_work(identity: AgentIdentity, caller: Agent, db: Db) -> Claim:
     """A job goes to one agent only, and is listed for it until it reports the job."""
     known = names.known_machines(db).get(caller.scope(identity.machine))
     if not known:

@@ -12,8 +12,7 @@ from nodegauge.api.paging import Cursor, Limit, Page, paged, read_cursor
 from nodegauge.api.service import Db
 from nodegauge.model.campaign import Alert
 from nodegauge.model.repair import AuditEntry
-from nodegauge.store.campaigning import alerts
-from nodegauge.store.campaigning import audit
+from nodegauge.store.campaigning import alerts, audit
 
 router = APIRouter(tags=["campaigns"])
 

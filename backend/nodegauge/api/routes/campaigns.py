@@ -20,15 +20,9 @@ from nodegauge.campaigns.suites import check_suite
 from nodegauge.model import hostlist
 from nodegauge.model.campaign import ANY_SITE_SUITE, Campaign, OfferedSuite
 from nodegauge.model.errors import Refused, quoted
-from nodegauge.store.campaigning import agents
-from nodegauge.store.campaigning import alerts
-from nodegauge.store.campaigning import audit
-from nodegauge.store.campaigning import campaigns
-from nodegauge.store.campaigning import jobs
-from nodegauge.store.inventory import names
-from nodegauge.store.campaigning import remedies
-from nodegauge.store.campaigning import terms
+from nodegauge.store.campaigning import agents, alerts, audit, campaigns, jobs, remedies, terms
 from nodegauge.store.campaigning.jobs import JobEntry
+from nodegauge.store.inventory import names
 
 router = APIRouter(tags=["campaigns"])
 
@@ -36,7 +30,7 @@ router = APIRouter(tags=["campaigns"])
 State = Literal["active", "quiet", "paused", "finished"]
 
 
-class Coverage(BaseModel):
+class RoundCoverage(BaseModel):
     """Nodes, in the current round. The others add up to `total`."""
 
     total: int
@@ -56,7 +50,7 @@ class CampaignAnswer(Spec):
     state: State
     since: datetime = Field(description="The start of the current round")
     until: datetime | None = Field(None, description="Its end")
-    coverage: Coverage
+    coverage: RoundCoverage
     jobs: int = Field(description="Queued and running")
     node_hours: float = Field(description="Used in the current round")
     repeats: int = Field(0, description="How often the nodes that miss its terms became due again")
@@ -116,7 +110,7 @@ def _answer(db: Connection, caller: Caller, campaign_id: int) -> CampaignAnswer:
         **asdict(view.round),
         id=campaign.id,
         state=next((state for state, holds in states.items() if holds), "active"),
-        coverage=Coverage(total=len(view.standings), **view.counts),
+        coverage=RoundCoverage(total=len(view.standings), **view.counts),
         jobs=len(view.jobs),
         node_hours=round(spent, 3),
         repeats=campaign.repeats,

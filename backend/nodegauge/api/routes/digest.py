@@ -12,9 +12,7 @@ from nodegauge.model.digest import Digest
 from nodegauge.model.errors import Refused
 from nodegauge.model.times import read_moment
 from nodegauge.store.campaigning import audit
-from nodegauge.store.judging import events
-from nodegauge.store.judging import findings
-from nodegauge.store.judging import verdicts
+from nodegauge.store.judging import events, findings, verdicts
 
 router = APIRouter(tags=["campaigns"])
 

@@ -8,9 +8,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from nodegauge.analysis.explain import Hindsight, explain, neighbours, resources, speed
-from nodegauge.analysis.explain.job import Job
+from nodegauge.analysis.explain.job import AskedJob
 from nodegauge.analysis.explain.nodes import Measured, Past
-from nodegauge.analysis.observations.series import Series
+from nodegauge.analysis.observations.series import JudgedSeries
 from nodegauge.analysis.observations.topology import Topology
 from nodegauge.api.access import Caller, Reader
 from nodegauge.api.asked_job import Asked, completed
@@ -23,14 +23,11 @@ from nodegauge.model.explanation import Explanation
 from nodegauge.model.finding import Finding
 from nodegauge.model.times import read_moment
 from nodegauge.store.campaigning import campaigns
-from nodegauge.store.judging import events
-from nodegauge.store.judging import examinations
-from nodegauge.store.judging import findings
+from nodegauge.store.inventory import places
+from nodegauge.store.judging import events, examinations, findings, verdicts
+from nodegauge.store.judging.findings import marked
 from nodegauge.store.results import hindsight
 from nodegauge.store.workload import job_search
-from nodegauge.store.inventory import places
-from nodegauge.store.judging import verdicts
-from nodegauge.store.judging.findings import marked
 
 router = APIRouter(tags=["findings"])
 
@@ -39,7 +36,11 @@ USUAL_RESULTS = 500
 
 
 def _past(
-    db: Db, machine_id: int, job: Job, every: Mapping[int, Series], held: Sequence[Finding]
+    db: Db,
+    machine_id: int,
+    job: AskedJob,
+    every: Mapping[int, JudgedSeries],
+    held: Sequence[Finding],
 ) -> Past:
     own = hindsight.latest_results(db, machine_id, job.nodes, job.until).partition_by("series")
     own = [rows for rows in own if (one := every.get(rows["series"][0])) and one.judged]
@@ -61,7 +62,7 @@ def _past(
     )
 
 
-def _probes(db: Db, job: Job, every: Mapping[int, Series]) -> list[resources.Probed]:
+def _probes(db: Db, job: AskedJob, every: Mapping[int, JudgedSeries]) -> list[resources.Probed]:
     reach, found = resources.PROBE_REACH, []
     shared = [key for key, series in every.items() if series.is_shared and series.judged]
     counts = hindsight.results_between(db, shared, job.since - reach, job.until + reach)
@@ -75,7 +76,7 @@ def _probes(db: Db, job: Job, every: Mapping[int, Series]) -> list[resources.Pro
     return found
 
 
-def _reported(db: Db, asked: Asked, every: Mapping[int, Series]) -> list[speed.Reported]:
+def _reported(db: Db, asked: Asked, every: Mapping[int, JudgedSeries]) -> list[speed.Reported]:
     """A test of one node says nothing of the job that it ran in."""
     results = [
         (key, size, value)
@@ -93,8 +94,8 @@ def _reported(db: Db, asked: Asked, every: Mapping[int, Series]) -> list[speed.R
     ]
 
 
-def _beside(db: Db, machine_id: int, job: Job, caller: Caller) -> neighbours.Beside:
-    during = job_search.Wanted(None, job.since, job.until)
+def _beside(db: Db, machine_id: int, job: AskedJob, caller: Caller) -> neighbours.Bystanders:
+    during = job_search.JobFilter(None, job.since, job.until)
     found = [
         other if caller.sees_names else other.anonymous()
         for nodes in (None, job.topology.under(*job.places), job.nodes)
@@ -106,7 +107,7 @@ def _beside(db: Db, machine_id: int, job: Job, caller: Caller) -> neighbours.Bes
             2 * neighbours.MOST_NEIGHBOURS,
         )
     ]
-    return neighbours.Beside(found, job_search.count(db, machine_id, during))
+    return neighbours.Bystanders(found, job_search.count(db, machine_id, during))
 
 
 @router.get("/explanation")
@@ -135,13 +136,13 @@ def explain_job(
     topology = Topology.told(places.named(db, machine_id), places.reported(db, machine_id))
     if not topology.paths.keys() >= set(names):
         topology = topology.with_spans(places.spans(db, machine_id))
-    subject = Job(
+    subject = AskedJob(
         *(asked.machine, asked.id, names, asked.since, end, topology),
         record.anonymous() if record and not caller.sees_names else record,
         tuple({switch for run in asked.runs for switch in run.switches}),
     )
-    held = findings.listing(db, findings.Wanted(machine=asked.machine, since=asked.since))
-    every = {row.id: Series.of(row) for row in examinations.series_of(db, machine_id)}
+    held = findings.listing(db, findings.FindingFilter(machine=asked.machine, since=asked.since))
+    every = {row.id: JudgedSeries.of(row) for row in examinations.series_of(db, machine_id)}
     known = Hindsight(
         [marked(one, caller.sees_names) for one in held if subject.is_touched_by(one.finding)],
         list(every.values()),

@@ -16,8 +16,7 @@ from nodegauge.formats import export
 from nodegauge.model import limits
 from nodegauge.model.measurement import Measurement
 from nodegauge.model.selection import Selection
-from nodegauge.store.results import exports
-from nodegauge.store.results import measurements
+from nodegauge.store.results import exports, measurements
 
 router = APIRouter(tags=["measurements"])
 
@@ -30,7 +29,7 @@ _FILE = {"schema": {"type": "string", "format": "binary"}}
 
 
 def _pages(
-    engine: Engine, selection: Selection, keys: export.Layout
+    engine: Engine, selection: Selection, keys: export.ExportColumns
 ) -> Iterator[list[Measurement]]:
     """A connection for each page, so that a slow reader holds none."""
     after = None
@@ -45,7 +44,9 @@ def _pages(
         after = rows[-1][0]
 
 
-def _parquet_pieces(layout: export.Layout, pages: Iterator[list[Measurement]]) -> Iterator[bytes]:
+def _parquet_pieces(
+    layout: export.ExportColumns, pages: Iterator[list[Measurement]]
+) -> Iterator[bytes]:
     with _PARQUET_WRITERS, TemporaryDirectory(prefix="nodegauge-export-") as folder:
         file = export.write_parquet(layout, pages, Path(folder)).open("rb")
     with file:  # it has no name now, so a reader who leaves leaves nothing behind
@@ -62,7 +63,7 @@ def export_measurements(
     selection: Selected, db: Db, service: TheService, format: Literal["csv", "parquet"] = "csv"
 ) -> Response:
     """The measurements that /measurements lists, as a table that can be uploaded again."""
-    layout = export.Layout(*exports.used_keys(db, selection))
+    layout = export.ExportColumns(*exports.used_keys(db, selection))
     pages = _pages(service.engine, selection, layout)
     return StreamingResponse(
         export.csv_pieces(layout, pages) if format == "csv" else _parquet_pieces(layout, pages),

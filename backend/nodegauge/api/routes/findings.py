@@ -15,10 +15,8 @@ from nodegauge.model.finding import Assessment, MarkedFinding, Standing
 from nodegauge.model.kinds import Kind
 from nodegauge.model.repair import RepairState
 from nodegauge.model.times import read_moment
-from nodegauge.store.judging import findings
-from nodegauge.store.judging import standings
-from nodegauge.store.judging import verdicts
-from nodegauge.store.judging.findings import Wanted, marked
+from nodegauge.store.judging import findings, standings, verdicts
+from nodegauge.store.judging.findings import FindingFilter, marked
 
 router = APIRouter(tags=["findings"])
 
@@ -44,7 +42,7 @@ def list_findings(
 
     `since` and `until` select the findings that held at some time between them.
     """
-    wanted = Wanted(
+    wanted = FindingFilter(
         machine=caller.scope(machine),
         kind=kind or None,
         nodes=hostlist.nodes_in(node) if node else None,

@@ -18,10 +18,8 @@ from nodegauge.model.errors import Refused
 from nodegauge.model.sections import Name
 from nodegauge.model.tags import checked_text
 from nodegauge.model.times import LATEST, read_duration, read_moment, read_zone
-from nodegauge.store.workload import batch_jobs
-from nodegauge.store.workload import job_search
-from nodegauge.store.workload import job_settings
 from nodegauge.store.inventory import names
+from nodegauge.store.workload import batch_jobs, job_search, job_settings
 
 router = APIRouter(tags=["jobs"])
 
@@ -77,7 +75,7 @@ def list_jobs(
     start, end = read_moment(since), read_moment(until)
     if start and end and end < start:
         raise Refused("until is before since")
-    wanted = job_search.Wanted(hostlist.nodes_in(node) if node else None, start, end)
+    wanted = job_search.JobFilter(hostlist.nodes_in(node) if node else None, start, end)
     after = read_cursor(cursor, tuple[datetime, str, str])
     found = job_search.listing(db, caller.scope(machine) or None, wanted, after, limit + 1)
     shown = found if caller.sees_names else [job.anonymous() for job in found]

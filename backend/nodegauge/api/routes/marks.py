@@ -18,9 +18,7 @@ from nodegauge.model.repair import Marks, RepairState
 from nodegauge.model.tags import checked_text
 from nodegauge.model.times import read_time
 from nodegauge.store.campaigning import audit
-from nodegauge.store.judging import events
-from nodegauge.store.judging import findings
-from nodegauge.store.judging import verdicts
+from nodegauge.store.judging import events, findings, verdicts
 from nodegauge.store.judging.findings import StoredFinding
 
 router = APIRouter(tags=["findings"])

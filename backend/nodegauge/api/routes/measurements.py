@@ -14,7 +14,7 @@ from nodegauge.model.measurement import Measurement
 from nodegauge.model.selection import Selection
 from nodegauge.model.times import read_moment
 from nodegauge.store.results import measurements
-from nodegauge.store.results.measurements import Place
+from nodegauge.store.results.measurements import ListingKey
 
 router = APIRouter(tags=["measurements"])
 
@@ -24,7 +24,7 @@ def list_measurements(
     selection: Selected, db: Db, limit: Limit = 1000, cursor: Cursor = None
 ) -> Page[Measurement]:
     """Series by series, and oldest first within each. `since` is included and `until` is not."""
-    rows = measurements.page(db, selection, read_cursor(cursor, Place), limit + 1)
+    rows = measurements.page(db, selection, read_cursor(cursor, ListingKey), limit + 1)
     page = paged(rows, limit, lambda row: row[0])
     return Page(items=[measurement for _, measurement in page.items], next=page.next)
 

@@ -22,10 +22,8 @@ from nodegauge.model.times import read_moment
 from nodegauge.papers import outline
 from nodegauge.papers.repeating import repeat
 from nodegauge.papers.results import CONTEXT_KEYS, LATEST_RESULTS, boot_time
-from nodegauge.store.inventory import catalogue
-from nodegauge.store.inventory import machines
-from nodegauge.store.results import measurements
-from nodegauge.store.results import samples
+from nodegauge.store.inventory import catalogue, machines
+from nodegauge.store.results import measurements, samples
 
 router = APIRouter(prefix="/papers", tags=["papers"])
 

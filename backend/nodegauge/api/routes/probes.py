@@ -11,8 +11,8 @@ from nodegauge.api.series_filters import InPeriod, series_of
 from nodegauge.api.service import Db
 from nodegauge.model.statistics import SwitchTimeline, Timeline
 from nodegauge.statistics import switches, timeline, weighted
-from nodegauge.store.judging import events
 from nodegauge.store.inventory import places
+from nodegauge.store.judging import events
 from nodegauge.store.results import samples
 
 router = APIRouter(prefix="/statistics", tags=["statistics"])

@@ -16,9 +16,8 @@ from nodegauge.api.service import Db
 from nodegauge.model.acceptance import Acceptance, Draft
 from nodegauge.model.errors import Refused, quoted
 from nodegauge.model.terms import StoredTerms, Terms
-from nodegauge.store.campaigning import campaigns
+from nodegauge.store.campaigning import campaigns, terms
 from nodegauge.store.inventory import names
-from nodegauge.store.campaigning import terms
 
 router = APIRouter(tags=["acceptance"])
 

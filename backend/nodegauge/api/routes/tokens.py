@@ -13,8 +13,8 @@ from nodegauge.api.service import Db
 from nodegauge.model.access import LINK_LIFETIME, IssuedToken, Role, Token
 from nodegauge.model.errors import Refused
 from nodegauge.model.times import read_duration
-from nodegauge.store.inventory import names
 from nodegauge.store import tokens
+from nodegauge.store.inventory import names
 
 log = logging.getLogger(__name__)
 router = APIRouter(tags=["access"])

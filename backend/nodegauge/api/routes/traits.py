@@ -9,8 +9,8 @@ from nodegauge.api.service import Db, Wake
 from nodegauge.formats.names import spell_benchmark, spell_metric
 from nodegauge.model.traits import Correction, Quantity, Resource
 from nodegauge.model.units import Better
-from nodegauge.store.judging import events
 from nodegauge.store.inventory import traits
+from nodegauge.store.judging import events
 
 router = APIRouter(tags=["series"])
 

@@ -28,11 +28,9 @@ from nodegauge.model.errors import Refused, quoted
 from nodegauge.model.measurement import Hints
 from nodegauge.model.tags import checked_text, read_pairs, sort_keys, written_key
 from nodegauge.model.times import read_time
-from nodegauge.store.incoming import backlog
-from nodegauge.store.judging import examinations
-from nodegauge.store.incoming import intake
-from nodegauge.store.incoming import uploads
+from nodegauge.store.incoming import backlog, intake, uploads
 from nodegauge.store.incoming.uploads import Status, Upload
+from nodegauge.store.judging import examinations
 
 log = logging.getLogger(__name__)
 router = APIRouter(tags=["uploads"])

@@ -15,10 +15,8 @@ from nodegauge.model import hostlist
 from nodegauge.model.errors import Refused, quoted
 from nodegauge.model.tags import checked_text
 from nodegauge.model.verdict import VERDICTS, Policy, StoredReplay, Verdict
-from nodegauge.store.judging import events
 from nodegauge.store.inventory import names
-from nodegauge.store.judging import replays
-from nodegauge.store.judging import verdicts
+from nodegauge.store.judging import events, replays, verdicts
 
 router = APIRouter(tags=["verdicts"])
 

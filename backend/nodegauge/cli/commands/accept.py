@@ -22,7 +22,7 @@ from nodegauge.client import Client
 from nodegauge.model.errors import Refused, quoted
 
 if TYPE_CHECKING:
-    from nodegauge.acceptance.sources import TableSource
+    from nodegauge.acceptance.sources import TrialTable
     from nodegauge.cli.survey import Survey
     from nodegauge.model.terms import Terms
 
@@ -31,11 +31,11 @@ app = typer.Typer()
 _PATIENCE_SECONDS = 300
 
 
-def _source(files: list[Path], survey: "Survey", machine: str | None) -> tuple["TableSource", str]:
+def _source(files: list[Path], survey: "Survey", machine: str | None) -> tuple["TrialTable", str]:
     """Results that name no machine are those of the one in question."""
     import polars as pl
 
-    from nodegauge.acceptance.sources import TableSource
+    from nodegauge.acceptance.sources import TrialTable
     from nodegauge.cli.tables import read_table, tell_warnings
     from nodegauge.model.measurement import UNNAMED_MACHINE
 
@@ -49,7 +49,7 @@ def _source(files: list[Path], survey: "Survey", machine: str | None) -> tuple["
     if machine not in table["machine"]:
         held = ", ".join(named[:20]) or "jobs"
         raise Refused(f"the files hold no result of {quoted(machine)}, only of {held}")
-    return TableSource(table), machine
+    return TrialTable(table), machine
 
 
 def _stored(client: Client, name: str, machine: str | None) -> "Terms":

@@ -23,7 +23,7 @@ from nodegauge.cli.showing import counted, printable
 from nodegauge.model.errors import Refused
 
 if TYPE_CHECKING:
-    from nodegauge.cli.importing import Outcome
+    from nodegauge.cli.importing import ImportedFile
     from nodegauge.cli.survey import Survey
 
 app = typer.Typer()
@@ -86,7 +86,7 @@ def import_folder(
         raise Refused("no file held a result")
 
 
-def _report(read: list["Outcome"], survey: "Survey", dry_run: bool) -> None:
+def _report(read: list["ImportedFile"], survey: "Survey", dry_run: bool) -> None:
     for one in read:
         for warning in one.warnings:
             print(printable(f"warning: {one.name}: {warning}"), file=sys.stderr)

@@ -82,10 +82,10 @@ def worker() -> None:
     # while: that is a little quicker, but judging the largest table then takes over 500 MB.
     os.environ["_RJEM_MALLOC_CONF"] = "dirty_decay_ms:0,muzzy_decay_ms:0"
     from nodegauge_worker.app import run_worker
-    from nodegauge_worker.task import Config
+    from nodegauge_worker.task import WorkerConfig
 
     settings = _start("worker")
-    config = Config(
+    config = WorkerConfig(
         settings.recipes,
         settings.keep_uploads,
         settings.public_url,

@@ -38,7 +38,7 @@ def _from_files(
     from nodegauge.model.measurement import UNNAMED_MACHINE
     from nodegauge.papers.outline import load
     from nodegauge.papers.repeating import repeat
-    from nodegauge.papers.results import TableSource
+    from nodegauge.papers.results import ResultTable
 
     load(paper)
     hints, known = given(None, machine, tag, recipes)
@@ -53,7 +53,7 @@ def _from_files(
     for name in filter(None, [machine, against]):
         if name not in names:
             raise Refused(f"{held}, and none of {quoted(name)}")
-    return repeat(paper, TableSource(table, period), machine or names[0], against)
+    return repeat(paper, ResultTable(table, period), machine or names[0], against)
 
 
 def _write(text: str, output: Path | None, name: str) -> None:

@@ -10,7 +10,7 @@ import time
 
 from nodegauge.cli import zipapp
 from nodegauge.cli.host.folder import DataFolder
-from nodegauge.cli.host.part import Part
+from nodegauge.cli.host.part import ServicePart
 from nodegauge.cli.host.supervisor import NODEGAUGE, running
 from nodegauge.cli.listening import listen
 from nodegauge.cli.settings import read_settings
@@ -33,7 +33,7 @@ def serve(folder: DataFolder, port: int) -> None:
         command = [*collector(folder), "agent", "--scheduler", "local", "--interval", "5"]
         command += ["--server", service.url, "--token-file", str(folder.admin_token)]
         command += ["--machine", this_machine(), "--work-dir", str(folder.path / "agent")]
-        agent = Part("agent", command, folder.log("agent"))
+        agent = ServicePart("agent", command, folder.log("agent"))
         service.parts.append(agent)
         agent.start()
         service.tend_for_ever()

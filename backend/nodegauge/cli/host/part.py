@@ -24,7 +24,7 @@ def end_with_parent(with_signal: int) -> None:
 
 
 @dataclass(slots=True)
-class Part:
+class ServicePart:
     name: str
     command: list[str]
     log: Path

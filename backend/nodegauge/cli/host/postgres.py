@@ -19,7 +19,7 @@ from typing import Any
 import psycopg
 
 from nodegauge.cli.host.folder import DataFolder
-from nodegauge.cli.host.part import Part
+from nodegauge.cli.host.part import ServicePart
 from nodegauge.model.errors import Refused
 
 OLDEST_VERSION = 14
@@ -102,7 +102,7 @@ def _initialize(folder: DataFolder) -> None:
     handle = os.open(new, os.O_RDONLY)
     flags = ["--auth=trust", "--encoding=UTF8", "--locale=C", "--data-checksums"]
     command = [str(programs / "initdb"), "-U", _USER, *flags, f"/proc/self/fd/{handle}"]
-    initdb = Part("initdb", command, folder.log("postgres"), _options(new, handle))
+    initdb = ServicePart("initdb", command, folder.log("postgres"), _options(new, handle))
     initdb.start()
     initdb.wait(600)
     os.close(handle)
@@ -135,7 +135,7 @@ def _clear_stale_locks(folder: Path) -> None:
         (folder / name).unlink(missing_ok=True)
 
 
-def part(folder: DataFolder) -> Part:
+def part(folder: DataFolder) -> ServicePart:
     """The server of a folder that we have locked; its files are made on first use."""
     if not folder.database.exists():
         _initialize(folder)
@@ -149,7 +149,7 @@ def part(folder: DataFolder) -> Part:
     configuration = folder.database / "postgresql.conf"
     if configuration.read_text() != settings:
         configuration.write_text(settings)
-    return Part(
+    return ServicePart(
         "postgres",
         [str(programs / "postgres"), "-D", inside, "-k", inside],
         folder.log("postgres"),
@@ -160,7 +160,7 @@ def part(folder: DataFolder) -> Part:
     )
 
 
-def start(server: Part, sockets: str) -> None:
+def start(server: ServicePart, sockets: str) -> None:
     """Start the server, wait until it answers, and make our database if it is new."""
     server.start()
     while server.is_running:

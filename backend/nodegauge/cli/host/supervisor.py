@@ -15,15 +15,13 @@ from sqlalchemy import Connection
 from nodegauge.cli.database import transaction
 from nodegauge.cli.host import postgres
 from nodegauge.cli.host.folder import DataFolder, write_private
-from nodegauge.cli.host.part import Part
+from nodegauge.cli.host.part import ServicePart
 from nodegauge.cli.listening import listen
 from nodegauge.cli.settings import PREFIX, Settings
 from nodegauge.client import ApiError, Client
 from nodegauge.model.access import LINK_LIFETIME, Role
 from nodegauge.model.errors import Refused
-from nodegauge.store import health
-from nodegauge.store import schema
-from nodegauge.store import tokens
+from nodegauge.store import health, schema, tokens
 
 # -P: a file in the folder where the command was typed must not be taken for a module.
 NODEGAUGE = [sys.executable, "-P", "-m", "nodegauge"]
@@ -46,7 +44,7 @@ class Running:
     folder: DataFolder
     url: str
     sign_in_link: str
-    parts: list[Part]
+    parts: list[ServicePart]
 
     def tend_for_ever(self) -> None:
         while True:
@@ -80,18 +78,18 @@ def _keep_admin_token(connection: Connection, folder: DataFolder) -> None:
 
 def _our_parts(
     folder: DataFolder, listener: socket.socket, variables: dict[str, str]
-) -> list[Part]:
+) -> list[ServicePart]:
     options = {"env": os.environ | {PREFIX + name: value for name, value in variables.items()}}
     # The socket stays open in this process, so callers wait while the API is started again.
     serve = [*NODEGAUGE, "serve", "--socket", str(listener.fileno())]
     return [
-        Part("api", serve, folder.log("api"), options | {"pass_fds": [listener.fileno()]}),
-        Part("worker", [*NODEGAUGE, "worker"], folder.log("worker"), options),
-        Part("beat", [*NODEGAUGE, "beat"], folder.log("beat"), options),
+        ServicePart("api", serve, folder.log("api"), options | {"pass_fds": [listener.fileno()]}),
+        ServicePart("worker", [*NODEGAUGE, "worker"], folder.log("worker"), options),
+        ServicePart("beat", [*NODEGAUGE, "beat"], folder.log("beat"), options),
     ]
 
 
-def _await_health(url: str, parts: list[Part]) -> None:
+def _await_health(url: str, parts: list[ServicePart]) -> None:
     with Client(url, timeout=1) as client:
         while True:
             for part in parts:
@@ -105,7 +103,7 @@ def _await_health(url: str, parts: list[Part]) -> None:
             time.sleep(0.1)
 
 
-def _end(parts: list[Part]) -> None:
+def _end(parts: list[ServicePart]) -> None:
     database = [part for part in parts if part.name == "postgres"]
     others = [part for part in parts if part not in database]
     for group, grace in ((others, _GRACE_SECONDS), (database, 60)):
@@ -126,7 +124,7 @@ def running(folder: DataFolder, port: int, public_read: bool, site: Settings) ->
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             signal.signal(number, _stop)
-    parts: list[Part] = []
+    parts: list[ServicePart] = []
     with lock, contextlib.suppress(_Stop), listen("127.0.0.1", port) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         try:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from nodegauge.formats.content import Content
 from nodegauge.formats.jobs import jobcomp, sacct
-from nodegauge.formats.reading import Reading
+from nodegauge.formats.reading import Gatherer
 
 
 class JobFormat(NamedTuple):
@@ -13,7 +13,7 @@ class JobFormat(NamedTuple):
 
     is_sure: Callable[[Content], bool]
     looks_like: Callable[[Content], bool]
-    read: Callable[[Content, Reading], None]
+    read: Callable[[Content, Gatherer], None]
 
 
 JOB_FORMATS = {

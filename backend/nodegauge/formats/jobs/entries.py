@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
 
 from nodegauge.formats.content import Content
-from nodegauge.formats.reading import Reading
+from nodegauge.formats.reading import Gatherer
 from nodegauge.model import hostlist, limits, times
 from nodegauge.model.batch_job import BatchJob, jobs_table
 from nodegauge.model.errors import Refused, quoted
@@ -25,7 +25,7 @@ _PLAIN_TIMES = "print times as 2026-03-01T04:00:00, which SLURM_TIME_FORMAT=stan
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class JobLine:
     """A line's fields, as written."""
 
     id: str
@@ -87,7 +87,7 @@ def duration(text: str) -> timedelta | None:
     return timedelta(days=days, hours=hours, minutes=minutes, seconds=seconds)
 
 
-def _span(entry: Entry, zone: tzinfo) -> tuple[datetime, datetime | None]:
+def _span(entry: JobLine, zone: tzinfo) -> tuple[datetime, datetime | None]:
     starts = instants(entry.start, zone)
     if entry.end.lower() in NO_VALUE:
         return starts[0], None
@@ -107,7 +107,7 @@ def _word(text: str) -> str | None:
 class Listing:
     """Takes a file's entries one by one, and says at its end what was left out."""
 
-    def __init__(self, format_: str, reading: Reading) -> None:
+    def __init__(self, format_: str, reading: Gatherer) -> None:
         self._format, self._reading = format_, reading
         self._named_zone = reading.defaults.tags.get(ZONE_KEY)
         self._zone = times.read_zone(self._named_zone) if self._named_zone else UTC
@@ -118,7 +118,7 @@ class Listing:
         self._latest = ""
         self._has_local_times = False
 
-    def take(self, line: int, entry: Entry) -> None:
+    def take(self, line: int, entry: JobLine) -> None:
         match = JOB_ID.fullmatch(entry.id)
         waits = entry.start.lower() in NO_VALUE or entry.nodes.lower() in NO_VALUE
         if match and match[2]:
@@ -141,7 +141,7 @@ class Listing:
         if len(self._jobs) >= _JOBS_PER_PART:
             self._flush()
 
-    def _job(self, entry: Entry) -> BatchJob:
+    def _job(self, entry: JobLine) -> BatchJob:
         if entry.nodes.endswith("+"):
             raise Refused("its NodeList is cut short; print it whole, as sacct -P does")
         if not (size := hostlist.count(entry.nodes)) or "\0" in entry.nodes:

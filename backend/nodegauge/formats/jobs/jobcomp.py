@@ -3,8 +3,8 @@
 import re
 
 from nodegauge.formats.content import Content
-from nodegauge.formats.jobs.entries import Entry, Listing, joined_lines
-from nodegauge.formats.reading import Reading
+from nodegauge.formats.jobs.entries import JobLine, Listing, joined_lines
+from nodegauge.formats.reading import Gatherer
 
 _START = re.compile(r"JobId=(\d+) UserId=([^\s(]*)\S* GroupId=")
 # Names are not quoted and may imitate fields, so the last place where these follow counts.
@@ -27,7 +27,7 @@ def _goes_on(line: str, following: str) -> bool:
     return bool(_START.match(line)) and " NodeCnt=" not in line and not _START.match(following)
 
 
-def read(content: Content, reading: Reading) -> None:
+def read(content: Content, reading: Gatherer) -> None:
     listing = Listing("jobcomp", reading)
     for number, line in joined_lines(content, _goes_on):
         start = _START.match(line)
@@ -41,6 +41,6 @@ def read(content: Content, reading: Reading) -> None:
         elif part := _PART.search(tail):
             job = f"{part[1]}+{part[2]}"
         machine = cluster[1] if (cluster := _CLUSTER.search(tail)) else ""
-        entry = Entry(job, **rest.groupdict(), user=start[2], alias=start[1], machine=machine)
+        entry = JobLine(job, **rest.groupdict(), user=start[2], alias=start[1], machine=machine)
         listing.take(number, entry)
     listing.finish()

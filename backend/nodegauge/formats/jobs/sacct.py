@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import partial
 
 from nodegauge.formats.content import Content
-from nodegauge.formats.jobs.entries import JOB_ID, Entry, Listing, joined_lines
-from nodegauge.formats.reading import Reading
+from nodegauge.formats.jobs.entries import JOB_ID, JobLine, Listing, joined_lines
+from nodegauge.formats.reading import Gatherer
 from nodegauge.formats.tables.header import ROWS_ABOVE_HEADER
 from nodegauge.formats.tables.headings import heading
 from nodegauge.model import units
@@ -102,7 +102,7 @@ def _goes_on(header: _Header, line: str, following: str) -> bool:
     return in_text and (at > count or bool(JOB_ID.fullmatch(cells[at])))
 
 
-def read(content: Content, reading: Reading) -> None:
+def read(content: Content, reading: Gatherer) -> None:
     if not (header := _header(content)):
         raise Refused(f"the file has no header with JobID; make it with {COMMAND}")
     if header.separator == " ":
@@ -120,5 +120,5 @@ def read(content: Content, reading: Reading) -> None:
         if len(cells) != width:
             reading.warn(f"line {number}: it has {len(cells)} fields, and the header {width}")
         elif not re.fullmatch("jobid(raw)?", cells[places["id"]].strip().lower()):
-            listing.take(number, Entry(**{key: cells[at].strip() for key, at in places.items()}))
+            listing.take(number, JobLine(**{key: cells[at].strip() for key, at in places.items()}))
     listing.finish()

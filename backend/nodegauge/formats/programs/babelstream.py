@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from nodegauge.formats.run import Run
-from nodegauge.formats.section import Program, Section, number
+from nodegauge.formats.run import PrintedRun
+from nodegauge.formats.section import Passage, Program, number
 
 _BANNER = r"^(?:BabelStream|GPU-STREAM)(?: Fortran)?$"
 _HEADER = r"^Function,? ?(?:Max )?([KMGT]i?B)(?:ytes)?/s(?:ec)?,? ?Min|^function,num_times,.*"
@@ -12,7 +12,7 @@ _KERNEL = "(Copy|Mul|Add|Triad|Dot|Nstream)"
 _FAILED = r"Validation failed|FAILED validation"
 
 
-def read(output: Section) -> Iterator[Run]:
+def read(output: Passage) -> Iterator[PrintedRun]:
     for launch in output.split_with_lead(_BANNER):
         above, tables = launch.until(_HEADER), list(launch.split(_HEADER))
         settings = _described(launch)
@@ -28,8 +28,8 @@ def read(output: Section) -> Iterator[Run]:
             yield replace(settings, failed_check=launch.quote(_FAILED), cut_off=True)
 
 
-def _described(launch: Section) -> Run:
-    run = Run("stream", launch.line)
+def _described(launch: Passage) -> PrintedRun:
+    run = PrintedRun("stream", launch.line)
     size = launch.find(r"^Total size: <N> ([KMG]i?B)")
     run.tag(
         implementation=launch.word(r"^Implementation: (.{1,100})"),
@@ -41,7 +41,7 @@ def _described(launch: Section) -> Run:
     return run
 
 
-def _read_text(table: Section, run: Run) -> None:
+def _read_text(table: Passage, run: PrintedRun) -> None:
     unit = f"{table.word(_HEADER)}/s"
     # Rates of a million MB/s and more fill their column and run into the next.
     for row in table.each(rf"^{_KERNEL},? ?(\d++\.\d{{3}}(?=\d\.\d)|[\d.e+]++(?=[ ,]+\d))"):
@@ -51,7 +51,7 @@ def _read_text(table: Section, run: Run) -> None:
     run.cut_off = not table.find(r"^(?:Triad|Nstream|Bandwidth|Dot)\b.*\d")
 
 
-def _read_csv(table: Section, run: Run) -> None:
+def _read_csv(table: Passage, run: PrintedRun) -> None:
     prefix = table.word(r"(?i)^function,.*?[,_]([kmgt]i?)b(?:ytes)?_per_sec") or "m"
     for row in table.each(rf"^{_KERNEL},\d+,<I>,<I>,<N>,"):
         run.add(_metric(row[1]), number(row[4]), f"{prefix}B/s")

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from nodegauge.formats.names import slug
-from nodegauge.formats.run import Run
-from nodegauge.formats.section import Program, Section, number
+from nodegauge.formats.run import PrintedRun
+from nodegauge.formats.section import Passage, Program, number
 
 _BANNER = r"^(?:BSE/)?(\w+) code, (\w+) version, run on (.*)"
 _TABLE = r"^(?:Routine )?CPU (?:time )?[(\[]s[)\]] WALL (?:time )?[(\[]s[)\]].*"
@@ -14,11 +14,11 @@ _ROW = (
 )
 
 
-def read(output: Section) -> Iterator[Run]:
+def read(output: Passage) -> Iterator[PrintedRun]:
     version = output.word(r"^BerkeleyGW (?:version |branch |trunk revision )([^\s,]+)")
     for launch in output.split_with_lead(_BANNER):
         banner = launch.find(_BANNER)
-        run = Run(f"berkeleygw-{banner[1]}" if banner else "berkeleygw", launch.line)
+        run = PrintedRun(f"berkeleygw-{banner[1]}" if banner else "berkeleygw", launch.line)
         run.time = launch.time(r"\A.* run on (.*)") if banner else None
         run.tag(
             flavor=banner and banner[2].lower(),
@@ -40,7 +40,7 @@ def read(output: Section) -> Iterator[Run]:
             yield run
 
 
-def _wall_times(table: Section) -> Iterator[tuple[str, float | None]]:
+def _wall_times(table: Passage) -> Iterator[tuple[str, float | None]]:
     """CPU time comes first. A routine has one to four lines, and the slowest rank counts."""
     name = ""
     has_maxima = table.find(r"\(min\.?\)")

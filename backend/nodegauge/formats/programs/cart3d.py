@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from nodegauge.formats.run import Run
-from nodegauge.formats.section import Program, Section, number
+from nodegauge.formats.run import PrintedRun
+from nodegauge.formats.section import Passage, Program, number
 
 _COMMAND = r"^# ?cmd: .*"
 _HEADER = r"^#(.{0,60}?) ?CPUtime/proc"
 
 
-def read(output: Section) -> Iterator[Run]:
+def read(output: Passage) -> Iterator[PrintedRun]:
     column = None
     for launch in output.split_with_lead(_COMMAND):
         # A restart appends rows, and need not name the columns again.
@@ -17,7 +17,7 @@ def read(output: Section) -> Iterator[Run]:
             column = len(header[1].split())
         if column is None:
             continue
-        run = Run("cart3d", launch.line)
+        run = PrintedRun("cart3d", launch.line)
         run.tag(threads=launch.count(r"^# ?Number of subdomains used: <I>"))
         row = rf"^<N> (?:\S+ ){{{max(column - 1, 0)}}}<N> \d\.\d+[eE][-+]\d"
         last = next(reversed(list(launch.each(row))), None)
@@ -29,7 +29,7 @@ def read(output: Section) -> Iterator[Run]:
         yield run
     if column is None and output.find(r"Max and L1 Residual of density"):
         reason = "flowCart's standard output has no timing; send its history.dat"
-        yield Run("cart3d", output.line, failure=reason)
+        yield PrintedRun("cart3d", output.line, failure=reason)
 
 
 PROGRAM = Program(

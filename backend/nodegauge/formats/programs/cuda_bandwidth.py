@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from nodegauge.formats.run import Run
-from nodegauge.formats.section import Program, Section, number
+from nodegauge.formats.run import PrintedRun
+from nodegauge.formats.section import Passage, Program, number
 
 _BANNER = r"^\[CUDA Bandwidth Test\]"
 _TABLE = r"^(Host to Device|Device to Host|Device to Device) Bandwidth, <I> Device.*"
@@ -22,9 +22,9 @@ _OLD_MEGABYTE = 1_024_000
 _DECIMAL_SIZE = "32000000"
 
 
-def read(output: Section) -> Iterator[Run]:
+def read(output: Passage) -> Iterator[PrintedRun]:
     for launch in output.split_with_lead(_BANNER):
-        run = Run("offload", launch.line_of(rf"{_BANNER}|{_TABLE}|{_CSV}"))
+        run = PrintedRun("offload", launch.line_of(rf"{_BANNER}|{_TABLE}|{_CSV}"))
         devices = list(launch.until(_TABLE).each(r"^Device (\d+): (.{1,100})"))
         run.note(gpu=devices[0][2] if devices else None)
         # With --device=all it prints their sum.
@@ -33,7 +33,7 @@ def read(output: Section) -> Iterator[Run]:
             title = table.find(_TABLE)
             unit = table.word(r"Bandwidth ?\(([MG]B/s)\)")
             memory = table.word(r"(?i)\b(pinned|pageable|paged) memory")
-            body = next(table.split(r"^Transfer Size"), Section("")).until(r"^[A-Za-z]")
+            body = next(table.split(r"^Transfer Size"), Passage("")).until(r"^[A-Za-z]")
             for row in body.each(r"^<I> (\d+\.\d+)$"):
                 if title and unit:
                     _add(run, (title[1], memory, row[2], unit, row[1], title[2]))
@@ -45,7 +45,7 @@ def read(output: Section) -> Iterator[Run]:
             yield run
 
 
-def _add(run: Run, cells: tuple[str | None, ...]) -> None:
+def _add(run: PrintedRun, cells: tuple[str | None, ...]) -> None:
     direction, memory, rate, unit, size, devices = cells
     metric = _METRICS[direction or ""]
     scale = _OLD_MEGABYTE if unit == "MB/s" and size != _DECIMAL_SIZE else 1e9

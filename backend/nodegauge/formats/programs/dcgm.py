@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from nodegauge.formats.documents import Field, document
+from nodegauge.formats.documents import JsonValue, document
 from nodegauge.formats.names import slug
-from nodegauge.formats.run import Figure, Run
-from nodegauge.formats.section import Program, Section, number
+from nodegauge.formats.run import PrintedNumber, PrintedRun
+from nodegauge.formats.section import Passage, Program, number
 from nodegauge.model.traits import FAILED_CHECK
 
 _JSON = r'^\{\s{0,3}"(?:DCGM (?:GPU )?Diagnostic|Overall Result|iterations)"'
@@ -31,16 +31,16 @@ class _Test:
     warning: str = ""
 
 
-def read(output: Section) -> Iterator[Run]:
+def read(output: Passage) -> Iterator[PrintedRun]:
     for part in output.split(_JSON):
         whole = document(part)
         if whole is None and "DCGM" in part.text:
-            yield Run("dcgm", part.line, cut_off=True)
+            yield PrintedRun("dcgm", part.line, cut_off=True)
         for report in (whole, *whole["iterations"]) if whole else ():
             yield from _runs(_from_json(report), part)
     for table in output.split_with_lead(_TABLE):
         if table.find(rf"{_TABLE}|{_VERDICT}"):
-            start = Section(table.text, table.line_of(rf"{_TABLE}|{_VERDICT}"))
+            start = Passage(table.text, table.line_of(rf"{_TABLE}|{_VERDICT}"))
             yield from _runs(_from_table(table), start)
 
 
@@ -49,7 +49,7 @@ def _name(category: str | None, test: str | None) -> str:
     return "software" if category == "Deployment" else slug(test or "").removeprefix("gpu_")
 
 
-def _from_json(report: Field) -> dict[str, _Test]:
+def _from_json(report: JsonValue) -> dict[str, _Test]:
     tests: dict[str, _Test] = {}
     body = report["DCGM Diagnostic"] or report["DCGM GPU Diagnostic"]
     for category in body["test_categories"]:
@@ -68,7 +68,7 @@ def _from_json(report: Field) -> dict[str, _Test]:
     return tests
 
 
-def _from_table(table: Section) -> dict[str, _Test]:
+def _from_table(table: Passage) -> dict[str, _Test]:
     tests: dict[str, _Test] = {}
     test, category, label = _Test(), None, ""
     for row in table.each(_ROW):
@@ -90,25 +90,25 @@ def _from_table(table: Section) -> dict[str, _Test]:
     return tests
 
 
-def _runs(tests: dict[str, _Test], output: Section) -> Iterator[Run]:
+def _runs(tests: dict[str, _Test], output: Passage) -> Iterator[PrintedRun]:
     for name, test in tests.items():
-        run = Run(f"dcgm-{name}".replace("_", "-").rstrip("-"), output.line)
+        run = PrintedRun(f"dcgm-{name}".replace("_", "-").rstrip("-"), output.line)
         run.note(gpu_driver=output.word(r'Driver Version Detected[ "|:]{1,6}(\d[\d.]+\d)[ "]'))
         for gpu, note in test.notes if "" not in test.failed else ():
             for found in _FIGURE.finditer("".join(note.split())):
                 if (device := found[1] or gpu) not in test.failed:
                     _add(run, found, device)
         if test.passed and not test.failed:
-            run.figures.append(Figure(FAILED_CHECK, 0, "1"))
+            run.figures.append(PrintedNumber(FAILED_CHECK, 0, "1"))
         if run.figures:
             yield run
         if test.failed:
             gpus = ", ".join(sorted(test.failed - {""}))
             said = [f"GPU {gpus} failed" if gpus else "it failed", test.warning[:160]]
-            yield Run(run.benchmark, output.line, failed_check=": ".join(filter(None, said)))
+            yield PrintedRun(run.benchmark, output.line, failed_check=": ".join(filter(None, said)))
 
 
-def _add(run: Run, found: re.Match[str], device: str) -> None:
+def _add(run: PrintedRun, found: re.Match[str], device: str) -> None:
     if found[2]:
         run.add("flops", number(found[2]), "Gflop/s", device=device)
     else:

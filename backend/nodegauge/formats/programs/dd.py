@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from nodegauge.formats.run import Run
-from nodegauge.formats.section import Program, Section
+from nodegauge.formats.run import PrintedRun
+from nodegauge.formats.section import Passage, Program
 
 _COMMA = r",\uff0c\u3001"  # East Asian languages have their own, and their own brackets
 _SIZES = r"[(\uff08][^()\uff08\uff09\n]{1,40}[)\uff09]"
@@ -30,7 +30,7 @@ class _Closing:
     line: int
     size: int
     seconds: float
-    above: Section
+    above: Passage
 
     @property
     def records(self) -> tuple[int, int] | None:
@@ -39,7 +39,7 @@ class _Closing:
         return found and (int(found[1]), int(found[2]))
 
 
-def read(output: Section) -> Iterator[Run]:
+def read(output: Passage) -> Iterator[PrintedRun]:
     closings = list(_closings(output))
     command = ""
     for closing, following in itertools.zip_longest(closings, closings[1:]):
@@ -49,13 +49,13 @@ def read(output: Section) -> Iterator[Run]:
             command = ""
 
 
-def _closings(output: Section) -> Iterator[_Closing]:
+def _closings(output: Passage) -> Iterator[_Closing]:
     for part in output.split_after(_CLOSING):
         above, newline, last = part.text.rpartition("\n")
-        if found := Section(last).find(_CLOSING):
+        if found := Passage(last).find(_CLOSING):
             seconds = float((found[2] or found[3]).replace(",", "."))
             text = re.sub(r"\n+", "\n", above[-_ABOVE:] + newline)
-            yield _Closing(part.line + part.text.count("\n"), int(found[1]), seconds, Section(text))
+            yield _Closing(part.line + part.text.count("\n"), int(found[1]), seconds, Passage(text))
 
 
 def _is_progress(closing: _Closing, following: _Closing | None) -> bool:
@@ -73,8 +73,8 @@ def _io_mode(command: str) -> str | None:
     return "direct" if "direct" in flags else "sync" if synced else "flushed" if flushed else None
 
 
-def _run(closing: _Closing, command: str) -> Run:
-    run = Run("file-io", closing.line, failure=closing.above.word(_ERROR))
+def _run(closing: _Closing, command: str) -> PrintedRun:
+    run = PrintedRun("file-io", closing.line, failure=closing.above.word(_ERROR))
     size, seconds = closing.size, closing.seconds
     if not (size and seconds):
         run.failure = run.failure or "it copied nothing"

@@ -3,22 +3,24 @@
 from collections.abc import Iterator
 
 from nodegauge.formats.names import slug
-from nodegauge.formats.run import Figure, Keys, Run
-from nodegauge.formats.section import Program, Section, number
+from nodegauge.formats.run import Keys, PrintedNumber, PrintedRun
+from nodegauge.formats.section import Passage, Program, number
 
 _BANNER = r"^Running OpenMP benchmark"
 _OVERHEAD = r"^(.{1,80}?) overhead ?= ?<N> microseconds"
 _SCHEDULES = ("static", "dynamic", "guided")
 
 
-def read(output: Section) -> Iterator[Run]:
+def read(output: Passage) -> Iterator[PrintedRun]:
     for launch in output.split_with_lead(_BANNER):
-        run = Run("openmp", launch.line)
+        run = PrintedRun("openmp", launch.line)
         run.tag(threads=launch.count(rf"(?:^|{_BANNER} on )<I> thread\(s\)"))
         run.note(version=launch.word(_BANNER + r" version ([\d.]+)"))
         for row in launch.each(_OVERHEAD):
             # An overhead is a difference of two times, so noise can make it zero or negative.
-            run.figures.append(Figure("overhead", number(row[2]) or 0.0, "us", _tags(row[1])))
+            run.figures.append(
+                PrintedNumber("overhead", number(row[2]) or 0.0, "us", _tags(row[1]))
+            )
         last = list(launch.split(r"^Computing .* time"))[-1:]
         run.cut_off = not run.figures or any(not test.find(_OVERHEAD) for test in last)
         if run.figures or launch.find(_BANNER):

@@ -7,9 +7,9 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from nodegauge.formats.clock import printed_time
-from nodegauge.formats.documents import Field, document
-from nodegauge.formats.run import Keys, Run
-from nodegauge.formats.section import Program, Section, number
+from nodegauge.formats.documents import JsonValue, document
+from nodegauge.formats.run import Keys, PrintedRun
+from nodegauge.formats.section import Passage, Program, number
 
 _JSON = r'^\{\s{0,3}"(?:fio version|client_stats|disk_util)"'
 _PLAN = r"^(?:<[\w.-]{1,100}> )?(.{1,200}?): \(g=\d+\): rw=(\w+), bs=(?:\(R\) )?([\d.]+\w*)-.*"
@@ -26,7 +26,7 @@ _WRONG_DATA = ("84", "92")  # EILSEQ on Linux and macOS, which a failed verify g
 _PREFIXES = {"": 0, "k": 1, "m": 2}
 
 
-def read(output: Section) -> Iterator[Run]:
+def read(output: Passage) -> Iterator[PrintedRun]:
     runs = list(_reported(output))
     yield from runs
     # A terse line says less than another form of the same job.
@@ -36,8 +36,8 @@ def read(output: Section) -> Iterator[Run]:
             yield _terse_job(row, part.line)
 
 
-def _terse_job(row: re.Match[str], line: int) -> Run:
-    run = Run("file-io", line)
+def _terse_job(row: re.Match[str], line: int) -> PrintedRun:
+    run = PrintedRun("file-io", line)
     run.tag(workload=row[3])
     run.note(version=row[2])
     cells, width = row[5].split(";"), _TERSE_CELLS[row[1]]
@@ -54,20 +54,20 @@ def _terse_job(row: re.Match[str], line: int) -> Run:
     return run
 
 
-def _ended(run: Run, job: str | None, error: str, detail: str = "") -> None:
+def _ended(run: PrintedRun, job: str | None, error: str, detail: str = "") -> None:
     if error.strip("0"):
         run.failure = f"the job {job} ended with error {error}{detail[:120]}"
         run.failed_check = run.failure if error in _WRONG_DATA else None
 
 
-def _reported(output: Section) -> Iterator[Run]:
+def _reported(output: Passage) -> Iterator[PrintedRun]:
     # With --status-interval a job reports again and again, and only its last report counts.
-    reports: list[tuple[Field, int]] = []
+    reports: list[tuple[JsonValue, int]] = []
     for part in output.split(_JSON):
         # Messages on standard error land inside the document.
-        report = document(Section(re.sub(r"(?m)^fio: .*", "", part.text)))
+        report = document(Passage(re.sub(r"(?m)^fio: .*", "", part.text)))
         if report is None:
-            yield Run("fio", part.line, cut_off=True)
+            yield PrintedRun("fio", part.line, cut_off=True)
             continue
         if reports and _continues(report, reports[-1][0]):
             reports.pop()
@@ -84,7 +84,7 @@ def _reported(output: Section) -> Iterator[Run]:
         yield from _from_json(report, line)
 
 
-def _of_servers(run: Run, servers: set[str]) -> None:
+def _of_servers(run: PrintedRun, servers: set[str]) -> None:
     """The text of --client does not say which server's report is which."""
     run.remote = bool(servers)
     if len(servers) == 1:
@@ -93,10 +93,10 @@ def _of_servers(run: Run, servers: set[str]) -> None:
         run.remarks.append("this run of fio has no node: only --output-format=json names it")
 
 
-def _continues(report: Field, earlier: Field) -> bool:
+def _continues(report: JsonValue, earlier: JsonValue) -> bool:
     """Whether the first job has run for as much longer as the clock has moved."""
 
-    def runtime(of: Field) -> float:
+    def runtime(of: JsonValue) -> float:
         return max(of["jobs"][0][side]["runtime"].number or 0 for side in _SIDES)
 
     passed = (report["timestamp_ms"].number or 0) - (earlier["timestamp_ms"].number or 0)
@@ -105,10 +105,10 @@ def _continues(report: Field, earlier: Field) -> bool:
     return same_job and passed > 0 and longer > 0 and passed - longer < runtime(earlier) / 2
 
 
-def _from_text(output: Section) -> Iterator[Run]:
+def _from_text(output: Passage) -> Iterator[PrintedRun]:
     plans: dict[str, Keys] = {}
-    runs: dict[object, Run] = {}  # by launch, name and process
-    groups: dict[str | None, list[Run]] = defaultdict(list)
+    runs: dict[object, PrintedRun] = {}  # by launch, name and process
+    groups: dict[str | None, list[PrintedRun]] = defaultdict(list)
     version = waiting = None
     launch = 0
     direct, above = False, output.until(_PLAN)
@@ -142,11 +142,13 @@ def _from_text(output: Section) -> Iterator[Run]:
             version = part.word(r"^fio[- ](\S+)")
     yield from runs.values()
     if waiting:
-        yield Run("fio", waiting, failure=output.quote(r"^fio: .*(?:error|failed)"), cut_off=True)
+        yield PrintedRun(
+            "fio", waiting, failure=output.quote(r"^fio: .*(?:error|failed)"), cut_off=True
+        )
 
 
-def _text_job(part: Section, job: re.Match[str]) -> Run:
-    run = Run("file-io", part.line, time=printed_time(job[4].rpartition(": ")[2]))
+def _text_job(part: Passage, job: re.Match[str]) -> PrintedRun:
+    run = PrintedRun("file-io", part.line, time=printed_time(job[4].rpartition(": ")[2]))
     run.tag(workload=job[1], threads=job[2])
     _ended(run, job[1], job[3], job[4])
     for side in part.split(_DIRECTION):
@@ -170,10 +172,10 @@ def _rate(value: str, unit: str, decimal: bool) -> tuple[float | None, str]:
     return number(value), f"{unit[0]}i{unit[1:]}" if is_old else unit
 
 
-def _text_total(status: Section, group: list[Run]) -> Run:
+def _text_total(status: Passage, group: list[PrintedRun]) -> PrintedRun:
     """The sum over jobs that were reported one by one."""
-    first = group[0] if group else Run("file-io")
-    run = Run("file-io", status.line, time=first.time, keys=dict(first.keys))
+    first = group[0] if group else PrintedRun("file-io")
+    run = PrintedRun("file-io", status.line, time=first.time, keys=dict(first.keys))
     run.tag(threads=len(group) or None)
     run.failure = next(filter(None, (job.failure for job in group)), None)
     for row in status.each(rf"^(READ|WRITE|TRIM|MIXED): (?:io=\S+ aggrb|bw)={_RATE}"):
@@ -181,10 +183,10 @@ def _text_total(status: Section, group: list[Run]) -> Run:
     return run
 
 
-def _from_json(report: Field, line: int) -> Iterator[Run]:
+def _from_json(report: JsonValue, line: int) -> Iterator[PrintedRun]:
     seconds = report["timestamp"].number
     time = datetime.fromtimestamp(seconds, UTC) if seconds and 0 < seconds < 2**32 else None
-    groups: dict[object, list[Run]] = defaultdict(list)
+    groups: dict[object, list[PrintedRun]] = defaultdict(list)
     for job in (*report["jobs"], *report["client_stats"]):
         if job["jobname"].text == _ALL_CLIENTS:  # their sum, under the last one's name
             continue
@@ -203,12 +205,12 @@ def _from_json(report: Field, line: int) -> Iterator[Run]:
             yield total
 
 
-def _json_job(job: Field, defaults: Field, line: int) -> Run:
+def _json_job(job: JsonValue, defaults: JsonValue, line: int) -> PrintedRun:
     def option(*names: str) -> str | None:
         values = (scope[name].text for scope in (job["job options"], defaults) for name in names)
         return next(filter(None, values), None)
 
-    run = Run("file-io", line, remote=bool(job["hostname"]))
+    run = PrintedRun("file-io", line, remote=bool(job["hostname"]))
     run.ran_on(job["hostname"].text, alone=True)
     direct = option("direct") in ("1", "true") or option("buffered") == "0"
     synced = option("sync") in ("1", "sync", "dsync")

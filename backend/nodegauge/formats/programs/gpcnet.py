@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 
 from nodegauge.formats.names import slug
-from nodegauge.formats.run import Run
-from nodegauge.formats.section import Program, Section, number
+from nodegauge.formats.run import PrintedRun
+from nodegauge.formats.section import Passage, Program, number
 
 _BANNER = r"^Network(?:Load)? Tests v([\d.]+)"
 _TITLE = r"^\| (Isolated \w+ Tests|Network Tests running with Congestion Tests)([^|\n]*)\|$"
 _ROW = r"^\| ([^|(\n]+) \(<I> B\) \|(.*)\|$"
 
 
-def read(output: Section) -> Iterator[Run]:
+def read(output: Passage) -> Iterator[PrintedRun]:
     for launch in output.split_with_lead(_BANNER):
         loads = launch.find(r"^NetworkLoad|Congestion Tests")
-        run = Run("congestion" if loads else "canary", launch.line)
+        run = PrintedRun("congestion" if loads else "canary", launch.line)
         if size := launch.find(r"^Test with <I> MPI ranks \(<I> nodes\)"):
             run.tag(ranks=size[1], nodes=size[2])
         run.note(version=launch.word(_BANNER))
@@ -25,7 +25,7 @@ def read(output: Section) -> Iterator[Run]:
             yield run
 
 
-def _read_table(table: Section, run: Run) -> None:
+def _read_table(table: Passage, run: PrintedRun) -> None:
     title = table.text.partition("\n")[0]
     load = "isolated" if "Isolated" in title else "loaded"
     header = [cell.strip() for cell in (table.word(r"^\| Name \|(.*)\|$") or "").split("|")]

@@ -4,8 +4,8 @@ import math
 import re
 from collections.abc import Iterator
 
-from nodegauge.formats.run import Figure, Keys, Run
-from nodegauge.formats.section import Program, Section
+from nodegauge.formats.run import Keys, PrintedNumber, PrintedRun
+from nodegauge.formats.section import Passage, Program
 
 _END = r"^Tested \d+ GPUs:\n(?:\n?GPU \d+: (?:OK|FAULTY)\n?){0,64}"
 _PROGRESS = r"proc'd: (.{1,4000}?) errors: (.{1,2000}?) temps: (.*)"
@@ -13,14 +13,14 @@ _STARTED = r"^Initialized device <I> with"
 _BEGIN = r"^GPU 0: .{1,100} \(UUID"
 
 
-def read(output: Section) -> Iterator[Run]:
+def read(output: Passage) -> Iterator[PrintedRun]:
     for part in output.split_after(_END):
         for launch in list(part.split(_BEGIN)) or [part]:
             if launch.find(rf"{_PROGRESS}|{_STARTED}|{_END}"):
                 yield from _runs(launch)
 
 
-def _runs(launch: Section) -> Iterator[Run]:
+def _runs(launch: Passage) -> Iterator[PrintedRun]:
     run = _described(launch)
     reports = [report for report in launch.each(_PROGRESS) if report.end() < len(launch.text)]
     faulty = {int(match[1]) for match in launch.each(r"^GPU <I>: FAULTY")}
@@ -36,7 +36,7 @@ def _runs(launch: Section) -> Iterator[Run]:
         keys: Keys = {"device": alone or at, "context.gpu_temperature": heat}
         # A GPU that hangs stays at 0, and is still called OK.
         if at not in faulty and (rate != "0" or launch.find(_END)):
-            run.figures.append(Figure("flops", float(rate), "Gflop/s", keys))
+            run.figures.append(PrintedNumber("flops", float(rate), "Gflop/s", keys))
     run.cut_off = not launch.find(_END)
     if run.figures or not faulty:
         run.failure = None if run.figures or run.cut_off else "this version prints no rate"
@@ -48,8 +48,8 @@ def _runs(launch: Section) -> Iterator[Run]:
         yield failed
 
 
-def _described(launch: Section) -> Run:
-    run = Run("gpu-burn", launch.line_of(rf"{_BEGIN}|{_STARTED}|{_PROGRESS}|{_END}"))
+def _described(launch: Passage) -> PrintedRun:
+    run = PrintedRun("gpu-burn", launch.line_of(rf"{_BEGIN}|{_STARTED}|{_PROGRESS}|{_END}"))
     run.time = launch.time(r"^Summary at: (.{1,60})\n")
     kind = launch.word(r"using (FLOATS|DOUBLES)")
     size = launch.count(r"^Results are <I> bytes each")

@@ -4,15 +4,15 @@ import math
 import re
 from collections.abc import Iterator
 
-from nodegauge.formats.run import Run
-from nodegauge.formats.section import Program, Section, number
+from nodegauge.formats.run import PrintedRun
+from nodegauge.formats.section import Passage, Program, number
 
 _BANNER = r"^:-\) (?:GROMACS - .{0,20}mdrun|G R O M A C S)|^Log file opened on "
 _SPEEDS = r"^Performance:((?: \d+\.\d+){2,6})\n"
 _HOURS_A_DAY = 24
 
 
-def read(output: Section) -> Iterator[Run]:
+def read(output: Passage) -> Iterator[PrintedRun]:
     for part in output.split_after(_SPEEDS):
         # A launch that was killed has no end of its own.
         launches = list(part.split(r"^:-\) GROMACS - .{0,20}mdrun"))
@@ -22,7 +22,7 @@ def read(output: Section) -> Iterator[Run]:
                 yield _run(launch, speed)
 
 
-def _speed(launch: Section) -> float | None:
+def _speed(launch: Passage) -> float | None:
     """Its columns change with the version, but ns/day and hour/ns are neighbours in all."""
     cells = [float(cell) for cell in (launch.word(_SPEEDS) or "").split()]
     units = re.findall(r"\(([^()]+)\)", launch.word(r"^(.{0,40}\(ns/day\).*)\nPerformance") or "")
@@ -33,8 +33,8 @@ def _speed(launch: Section) -> float | None:
     return cells[0] if is_speed else None
 
 
-def _run(launch: Section, speed: float | None) -> Run:
-    run = Run("gromacs", launch.line_of(rf"{_BANNER}|{_SPEEDS}"), cut_off=not speed)
+def _run(launch: Passage, speed: float | None) -> PrintedRun:
+    run = PrintedRun("gromacs", launch.line_of(rf"{_BANNER}|{_SPEEDS}"), cut_off=not speed)
     run.time = launch.time(r"^Started mdrun on (?:rank|node) 0 (.*)")
     nodes = launch.count(r"^Running on <I> nodes? with")
     # Its own threads stand in for MPI only inside one node.

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from nodegauge.formats.names import slug
-from nodegauge.formats.run import Run
-from nodegauge.formats.section import Program, Section, number
+from nodegauge.formats.run import PrintedRun
+from nodegauge.formats.section import Passage, Program, number
 
 _BANNER = r"^Using npartdom <I>, ntoroidal <I>(?:, nthreads <I>)?"
 _TOTAL = r"^(?:\d+ time steps\n{1,2})?Total time: ?<N> s"
@@ -12,10 +12,10 @@ _TOTAL = r"^(?:\d+ time steps\n{1,2})?Total time: ?<N> s"
 _PHASE = r"^([A-Z][\w ]{1,20}?):? <N> s \([\d. ]+\)|^(Setup|Poisson Init) <N> s"
 
 
-def read(output: Section) -> Iterator[Run]:
+def read(output: Passage) -> Iterator[PrintedRun]:
     for launch in output.split_with_lead(_BANNER):
         banner = launch.find(_BANNER)
-        settings = Run("gtcp", launch.line, cut_off=True)
+        settings = PrintedRun("gtcp", launch.line, cut_off=True)
         settings.tag(
             ranks=banner and int(banner[1]) * int(banner[2]),
             threads=banner and banner[3],
@@ -25,7 +25,7 @@ def read(output: Section) -> Iterator[Run]:
         )
         totals = [part for part in launch.split(_TOTAL) if banner or part.find(r"^Charge ")]
         for part in totals:
-            run = Run("gtcp", part.line, keys=dict(settings.keys))
+            run = PrintedRun("gtcp", part.line, keys=dict(settings.keys))
             run.tag(steps=part.count(r"\A<I> time steps"))
             run.add("time", part.number(_TOTAL), "s")
             for row in part.each(_PHASE):

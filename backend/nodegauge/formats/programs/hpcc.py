@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from nodegauge.formats.run import Figure, Run
-from nodegauge.formats.section import Program, Section, number
+from nodegauge.formats.run import PrintedNumber, PrintedRun
+from nodegauge.formats.section import Passage, Program, number
 from nodegauge.model.traits import Resource
 
 _BANNER = r"^This is the DARPA/DOE HPC Challenge Benchmark"
@@ -64,7 +64,7 @@ _FIGURES = {
 _SECTION_FAILED = r"FAILED|\(failed\)|Failed Validation|^Node\(s\) with error [1-9]"
 
 
-def read(output: Section) -> Iterator[Run]:
+def read(output: Passage) -> Iterator[PrintedRun]:
     for launch in output.split_with_lead(_BANNER):
         summaries = list(launch.split_after(r"^End of Summary section"))
         whole = [part for part in summaries if part.find(r"^End of Summary section")]
@@ -76,16 +76,16 @@ def read(output: Section) -> Iterator[Run]:
             yield _from_sections(launch)
 
 
-def _add(run: Run, metric: str, value: float | None, unit: str) -> None:
+def _add(run: PrintedRun, metric: str, value: float | None, unit: str) -> None:
     resource: Resource = "network"
     if metric.startswith(("hpl", "Star", "Single")):
         resource = "processor" if metric.startswith("hpl") or unit == "Gflop/s" else "memory"
     if value and value > 0:
-        run.figures.append(Figure(metric, value, unit, resource=resource))
+        run.figures.append(PrintedNumber(metric, value, unit, resource=resource))
 
 
-def _described(launch: Section, ranks: int | None) -> Run:
-    run = Run("hpcc", launch.line)
+def _described(launch: Passage, ranks: int | None) -> PrintedRun:
+    run = PrintedRun("hpcc", launch.line)
     if seconds := launch.count(r"^Current time \((\d{9,10})\)"):
         run.time = datetime.fromtimestamp(seconds, UTC)
     run.tag(ranks=ranks, matrix_size=launch.count(r"^HPL_N=<I>|^N : <I>"))
@@ -94,7 +94,7 @@ def _described(launch: Section, ranks: int | None) -> Run:
     return run
 
 
-def _from_summary(launch: Section) -> Run:
+def _from_summary(launch: Passage) -> PrintedRun:
     run = _described(launch, launch.count(r"^CommWorldProcs=<I>"))
     if launch.find(r"^Success=0"):
         run.failed_check = "its summary says Success=0"
@@ -106,7 +106,7 @@ def _from_summary(launch: Section) -> Run:
     return run
 
 
-def _from_sections(launch: Section) -> Run:
+def _from_sections(launch: Passage) -> PrintedRun:
     run = _described(launch, launch.count(r"^Running on <I> processors"))
     run.cut_off = True
     for section in launch.split(_SECTION):
@@ -126,7 +126,7 @@ def _from_sections(launch: Section) -> Run:
     return run
 
 
-def outside(output: Section) -> Section:
+def outside(output: Passage) -> Passage:
     """The output with HPC Challenge blanked, whose STREAM and HPL tables are not runs of those."""
     if "HPC Challenge" not in output.text and " section." not in output.text:
         return output
@@ -136,7 +136,7 @@ def outside(output: Section) -> Section:
             part.until(r"^End of \w+ section").text if part.find(rf"{_BANNER}|{_SECTION}") else ""
         )
         kept.append("\n" * inside.count("\n") + part.text[len(inside) :])
-    return Section("".join(kept), output.line)
+    return Passage("".join(kept), output.line)
 
 
 PROGRAM = Program("hpcc", ("HPC Challenge Benchmark", "HPL_Tflops="), read)

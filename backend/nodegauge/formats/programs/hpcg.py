@@ -4,8 +4,8 @@ import math
 import re
 from collections.abc import Iterator
 
-from nodegauge.formats.run import Run
-from nodegauge.formats.section import Program, Section, number
+from nodegauge.formats.run import PrintedRun
+from nodegauge.formats.section import Passage, Program, number
 
 _RATING = r"result is VALID with a GFLOP/s rating of ?[=:]? ?<N>"
 _INVALID = r"result is ?[=:]? ?INVALID"
@@ -16,8 +16,8 @@ _BEGUN = r"^HPCG-Benchmark|^version=HPCG|Distributed Processes ?[=:]"
 _PARTS = "(DDOT|WAXPBY|SpMV|MG|SymGS|[tT]otal)"
 
 
-def read(output: Section) -> Iterator[Run]:
-    runs: list[Run] = []
+def read(output: Passage) -> Iterator[PrintedRun]:
+    runs: list[PrintedRun] = []
     on_console = False
     for part in output.split_after(rf"(?:{_END}).*\n?"):
         if part.find(_CONSOLE):
@@ -32,14 +32,14 @@ def read(output: Section) -> Iterator[Run]:
             runs.append(run)
             on_console = False
         elif part.find(_BEGUN):
-            runs.append(Run("hpcg", part.line_of(_BEGUN), cut_off=True))
+            runs.append(PrintedRun("hpcg", part.line_of(_BEGUN), cut_off=True))
     if not runs and output.find(r"^(?:Call \[\d+\] (?:Scaled|Number)|WARNING: PERFORMING UNPRE)"):
         reason = "this is its iteration log; the result is in the file HPCG-Benchmark*.txt or .yaml"
-        runs.append(Run("hpcg", output.line, failure=reason))
+        runs.append(PrintedRun("hpcg", output.line, failure=reason))
     yield from runs
 
 
-def _same_rating(first: Run, second: Run, between: Section) -> bool:
+def _same_rating(first: PrintedRun, second: PrintedRun, between: Passage) -> bool:
     if between.find(_BEGUN) and first.keys.get("ranks"):
         return False
     if not first.figures or not second.figures or min(len(first.figures), len(second.figures)) > 1:
@@ -47,8 +47,8 @@ def _same_rating(first: Run, second: Run, between: Section) -> bool:
     return abs(first.figures[0].value / second.figures[0].value - 1) < 1e-4
 
 
-def _report(part: Section) -> Run:
-    run = Run("hpcg", part.line_of(_END), failed_check=part.quote(_INVALID))
+def _report(part: Passage) -> PrintedRun:
+    run = PrintedRun("hpcg", part.line_of(_END), failed_check=part.quote(_INVALID))
     rating = part.word(_RATING) or ""
     # Where the file ends in the rating, only all six of its digits show that it is whole.
     if not part.text.endswith(rating) or len(rating) > 6:
@@ -59,7 +59,7 @@ def _report(part: Section) -> Run:
         r"^(?:Benchmark Time|Floating Point Operations|GB/s|GFLOP/s) Summary[=:]$"
     ):
         rows = re.sub(r"(?m)^[^:\n]*::", "", block.until(r"^User Optim|^DDOT Timing").text)
-        figures = Section(rows)
+        figures = Passage(rows)
         if block.text.startswith("GFLOP/s"):
             for row in figures.each(rf"^Raw {_PARTS} ?[=:] ?<N>$"):
                 run.add(f"{row[1]}_flops", number(row[2]), "Gflop/s")
@@ -78,7 +78,7 @@ def _report(part: Section) -> Run:
     return run
 
 
-def _local_grid(part: Section) -> str | None:
+def _local_grid(part: Passage) -> str | None:
     """NVIDIA's report lacks the third size. Its console has it, and so has the global grid."""
     sizes = [part.count(rf"(?:^|Local Domain Dimensions::)n{axis} ?[=:] ?<I>") for axis in "xyz"]
     if not all(sizes) and (shown := part.find(r"^\| Local Domain: <I>x<I>x<I>")):
@@ -89,8 +89,8 @@ def _local_grid(part: Section) -> str | None:
     return "x".join(str(size) for size in sizes if size)
 
 
-def _console(part: Section) -> Run:
-    run = Run("hpcg", part.line_of(_END))
+def _console(part: Passage) -> PrintedRun:
+    run = PrintedRun("hpcg", part.line_of(_END))
     run.add("flops", part.number(_CONSOLE), "Gflop/s")
     for row in part.each(rf"^{_PARTS} ?= ?<N> (?:GF|GFlop/s) \("):
         run.add(f"{row[1]}_flops", number(row[2]), "Gflop/s")

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator
 
 from nodegauge.formats.programs import hpcc
-from nodegauge.formats.run import Run
-from nodegauge.formats.section import Program, Section, number
+from nodegauge.formats.run import PrintedRun
+from nodegauge.formats.section import Passage, Program, number
 
 _BANNER = r"^HPLinpack [\d.]+"
 _ROW = r"^(?:HPL[_-]\w{2,3} )?(W\w{2,14}) <I> <I> <I> <I> <N> (\d\.\d+[eE][-+]\d\d|[\d.]++(?=\s))"
@@ -17,7 +17,7 @@ _UNVERIFIED = "this test of hpl shows no residual check; its result is unverifie
 _SHARED_MEMORY = r"^Size LDA Align\. Time\(s\) GFlops"
 
 
-def read(output: Section) -> Iterator[Run]:
+def read(output: Passage) -> Iterator[PrintedRun]:
     for launch in hpcc.outside(output).split_with_lead(_BANNER):
         version = launch.word(r"^HPLinpack ([\d.]+)")
         tests = list(launch.split(_ROW))
@@ -26,9 +26,11 @@ def read(output: Section) -> Iterator[Run]:
             run.note(version=version)
             yield run
         if version and not tests and not launch.find(_SCORE):
-            yield Run("hpl", launch.line, cut_off=True)
+            yield PrintedRun("hpl", launch.line, cut_off=True)
         elif tests and version and not launch.find(r"^End of Tests|^Finished \d+ tests"):
-            yield Run("hpl", launch.line, remarks=["hpl is cut off; its whole tests were kept"])
+            yield PrintedRun(
+                "hpl", launch.line, remarks=["hpl is cut off; its whole tests were kept"]
+            )
         # Where the table is there too, it says more of the same run.
         rates = [number(row[7]) or 0 for row in launch.each(_ROW)]
         for end in launch.split(_SCORE):
@@ -38,11 +40,11 @@ def read(output: Section) -> Iterator[Run]:
         yield from _shared_memory(launch.until(r"^Performance Summary"))
 
 
-def _test(test: Section) -> Run:
+def _test(test: Passage) -> PrintedRun:
     row = test.find(_ROW)
     assert row
     variant, size, block, rows, columns, seconds, rate = row.groups()
-    run = Run("hpl", test.line, time=test.time(r"^HPL(?:MXP)?_pdgesv\(\) start time (.*)"))
+    run = PrintedRun("hpl", test.line, time=test.time(r"^HPL(?:MXP)?_pdgesv\(\) start time (.*)"))
     run.failed_check = test.quote(_FAILED)
     if not test.find(_VERDICT):
         run.remarks.append(_UNVERIFIED)
@@ -55,9 +57,9 @@ def _test(test: Section) -> Run:
     return run
 
 
-def _console(end: Section) -> Run:
+def _console(end: Passage) -> PrintedRun:
     """rocHPL writes its table to a file, and only the score and its check to the console."""
-    run = Run("hpl", end.line, failed_check=end.quote(_FAILED), unsized=True)
+    run = PrintedRun("hpl", end.line, failed_check=end.quote(_FAILED), unsized=True)
     if not end.find(_VERDICT):
         run.remarks.append(_UNVERIFIED)
     run.tag(variant="rochpl")
@@ -66,9 +68,9 @@ def _console(end: Section) -> Run:
     return run
 
 
-def _shared_memory(table: Section) -> Iterator[Run]:
+def _shared_memory(table: Passage) -> Iterator[PrintedRun]:
     for row in table.each(r"^<I> \d+ \d+ <N> <N> \S+ \S+(?: (\w+))?$"):
-        run = Run("linpack", table.line, one_node=True)
+        run = PrintedRun("linpack", table.line, one_node=True)
         run.failed_check = row[0] if row[4] not in ("pass", None) else None
         run.tag(matrix_size=row[1])
         run.add("flops", number(row[3]), "Gflop/s")

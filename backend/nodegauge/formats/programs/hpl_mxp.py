@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator
 
-from nodegauge.formats.run import Run
-from nodegauge.formats.section import Program, Section
+from nodegauge.formats.run import PrintedRun
+from nodegauge.formats.section import Passage, Program
 
 _RATES = r"^GFLOPS = <N>, per GPU.*(?:\nLU GFLOPS = .*)?"
 _SETTINGS = r"^N = <I>, NB = <I>, NPROW = <I>, NPCOL = <I>(?:, SLOPPY-TYPE = (\w+))?"
 _BANNER = r"^HPL-MxP-NVIDIA (\S+)"
 
 
-def read(output: Section) -> Iterator[Run]:
+def read(output: Passage) -> Iterator[PrintedRun]:
     version = None
     for part in output.split_after(_RATES):
         version = part.word(_BANNER) or version
-        run = Run("hpl-mxp", part.line_of(rf"{_SETTINGS}|{_RATES}"))
+        run = PrintedRun("hpl-mxp", part.line_of(rf"{_SETTINGS}|{_RATES}"))
         run.note(version=version)
         run.add("flops", part.number(_RATES), "Gflop/s")
         run.add("factorization_flops", part.number(r"^LU GFLOPS = <N>,"), "Gflop/s")

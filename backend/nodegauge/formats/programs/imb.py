@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from nodegauge.formats.names import slug
-from nodegauge.formats.run import Run
-from nodegauge.formats.section import Program, Section, number
+from nodegauge.formats.run import PrintedRun
+from nodegauge.formats.section import Passage, Program, number
 
 _BANNER = r"^# ?(?:Intel ?\(R\)|PALLAS) MPI Benchmarks?(?: Suite)? V?(\d[^,\n]{0,30})"
 _TEST = r"^# ?Benchmarking ([\w-]+)"
@@ -33,7 +33,7 @@ _COLUMNS = {
 _MESSAGES = {"pingpong": 1, "pingping": 1, "sendrecv": 2, "exchange": 4}
 
 
-def read(output: Section) -> Iterator[Run]:
+def read(output: Passage) -> Iterator[PrintedRun]:
     for launch in output.split_with_lead(_BANNER):
         version = launch.word(_BANNER)
         megabyte = _megabyte(launch, version)
@@ -44,12 +44,12 @@ def read(output: Section) -> Iterator[Run]:
             run.note(version=version, kernel=kernel)
         ends_in_silence = not version or version[:2] == "2." or launch.find(r"\A.*, MT part")
         if not ends_in_silence and not launch.find(r"All processes entering MPI_Finalize"):
-            runs = runs or [Run("imb", launch.line)]
+            runs = runs or [PrintedRun("imb", launch.line)]
             runs[-1].cut_off = True
         yield from runs
 
 
-def _megabyte(launch: Section, version: str | None) -> str:
+def _megabyte(launch: Passage, version: str | None) -> str:
     """The header is the same for 2^20 bytes (until early 2017) and 10^6. A large row tells."""
     for test in launch.split(_TEST):
         messages = _MESSAGES.get((test.word(_TEST) or "").lower())
@@ -64,7 +64,7 @@ def _megabyte(launch: Section, version: str | None) -> str:
     return "MiB/s" if version and re.fullmatch(r"[1-4]\..*|2017", version) else "MB/s"
 
 
-def _tables(test: Section, megabyte: str) -> Iterator[Run]:
+def _tables(test: Passage, megabyte: str) -> Iterator[PrintedRun]:
     name = (test.word(_TEST) or "").lower()
     groups = test.find(r"^# ?\( ?<I> groups of <I> processes")
     ranks = int(groups[1]) * int(groups[2]) if groups else test.count(r"^# ?#processes ?= ?<I>")
@@ -79,13 +79,13 @@ def _tables(test: Section, megabyte: str) -> Iterator[Run]:
         above = table
         yield run
         if failed:
-            yield Run(run.benchmark, run.line, keys=dict(run.keys), failed_check=failed)
+            yield PrintedRun(run.benchmark, run.line, keys=dict(run.keys), failed_check=failed)
 
 
-def _named(name: str, line: int) -> Run:
+def _named(name: str, line: int) -> PrintedRun:
     if _COLLECTIVE.match(name):
-        return Run("collectives", line, keys={"operation": name.replace("_", "-")})
-    return Run(_BENCHMARKS.get(name, name.replace("_", "-")), line)
+        return PrintedRun("collectives", line, keys={"operation": name.replace("_", "-")})
+    return PrintedRun(_BENCHMARKS.get(name, name.replace("_", "-")), line)
 
 
 def _metric(column: str, megabyte: str) -> tuple[str, str] | None:
@@ -99,7 +99,7 @@ def _metric(column: str, megabyte: str) -> tuple[str, str] | None:
     return ("message_rate", "1/s") if column == "Msg/sec" else None
 
 
-def _read_rows(table: Section, run: Run, megabyte: str) -> str | None:
+def _read_rows(table: Passage, run: PrintedRun, megabyte: str) -> str | None:
     """Each size is checked by itself. The first that failed ends the table, and is the answer."""
     failed = table.quote(_WRONG)
     table = table.until(_WRONG)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from nodegauge.formats.names import slug
-from nodegauge.formats.run import Run
-from nodegauge.formats.section import Program, Section, number
+from nodegauge.formats.run import PrintedRun
+from nodegauge.formats.section import Passage, Program, number
 
 _BANNER = r"^IO500 version (\S+)"
 _PHASE = (
@@ -14,15 +14,15 @@ _PHASE = (
 _SCORE = r"^\[SCORE(X?)(?: |-invalid)?\] Bandwidth <N> Gi?B/s : IOPS <N> k(?i:iops) : TOTAL <N>.*\n"
 
 
-def read(output: Section) -> Iterator[Run]:
+def read(output: Passage) -> Iterator[PrintedRun]:
     for launch in output.split_with_lead(_BANNER):
         # Before 2020 it had no banner.
         parts = [launch] if launch.find(_BANNER) else launch.split_after(_SCORE)
         yield from (_run(part) for part in parts if part.find(rf"{_BANNER}|{_PHASE}|{_SCORE}"))
 
 
-def _run(launch: Section) -> Run:
-    run = Run("io500", launch.line_of(rf"{_BANNER}|{_PHASE}|{_SCORE}"), unsized=True)
+def _run(launch: Passage) -> PrintedRun:
+    run = PrintedRun("io500", launch.line_of(rf"{_BANNER}|{_PHASE}|{_SCORE}"), unsized=True)
     run.note(version=launch.word(_BANNER))
     invalid = []
     for row in launch.each(_PHASE):

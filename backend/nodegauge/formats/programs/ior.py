@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from nodegauge.formats.run import Run
-from nodegauge.formats.section import Program, Section, number
+from nodegauge.formats.run import PrintedRun
+from nodegauge.formats.section import Passage, Program, number
 
 _BANNER = r'^IOR-(\S+): MPI Coordinated Test|^\{\s{0,3}"Version": ?"(.{1,40}?)",\s{0,3}"Began"'
 _TEST = r'^(?:Options|Summary):$|"Options": ?\{'
@@ -26,7 +26,7 @@ _COLUMNS = {
 }
 
 
-def read(output: Section) -> Iterator[Run]:
+def read(output: Passage) -> Iterator[PrintedRun]:
     for launch in output.split_with_lead(_BANNER):
         version = launch.word(_BANNER)
         host = launch.word(r'^"?Machine"? ?: "?\S+ ([\w.-]+)')
@@ -54,12 +54,12 @@ def read(output: Section) -> Iterator[Run]:
                 yield run
 
 
-def _described(test: Section, host: str | None) -> Run:
+def _described(test: Passage, host: str | None) -> PrintedRun:
     options: dict[str, str] = {}
     for row in test.each(_OPTION):
         options.setdefault(row[1] or row[3], row[2] or row[4] or "")
     api = options.get("api", "").partition(" ")[0].lower()
-    run = Run(_BENCHMARKS.get(api, "file-io"), test.line)
+    run = PrintedRun(_BENCHMARKS.get(api, "file-io"), test.line)
     ranks = test.count(r'^clients = <I>|^"?tasks"? ?: <I>')
     per_node = test.count(r'^clients = \d+ \(<I> per node|^"?clients per node"? ?: <I>')
     nodes = options.get("nodes") or (str(-(-ranks // per_node)) if ranks and per_node else None)
@@ -80,7 +80,7 @@ def _described(test: Section, host: str | None) -> Run:
     return run
 
 
-def _iterations(test: Section, access: str) -> Iterator[dict[str, float | None]]:
+def _iterations(test: Passage, access: str) -> Iterator[dict[str, float | None]]:
     columns = re.split("[ ,]", test.word(r"^(access[ ,]bw\(Mi?B/s\).{0,300})") or "")
     for line in test.each(rf"^{access}[ ,]\d.*"):
         cells = re.split("[ ,]", line[0].removesuffix(" XXCEL"))
@@ -95,10 +95,10 @@ def _known(pairs: list[tuple[str, str]]) -> dict[str, float | None]:
     return {_COLUMNS[name]: number(cell) for name, cell in pairs if name in _COLUMNS}
 
 
-def _add(run: Run, access: str, test: Section, summary: Section) -> None:
+def _add(run: PrintedRun, access: str, test: Passage, summary: Passage) -> None:
     iterations = [row for row in _iterations(test, access) if row.get("rate")]
     rates = [row["rate"] or 0.0 for row in iterations]
-    table = next(summary.split(r"^Operation Max ?\(MiB\)"), Section(""))
+    table = next(summary.split(r"^Operation Max ?\(MiB\)"), Passage(""))
     totals = table.find(rf"^{access} <N> <N> <N> ")
     # The rows are rounded; the summary has the best one in full, and may be all there is.
     best = summary.number(rf"^Max {access.title()}: <N> MiB/sec") or (totals and number(totals[1]))

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from nodegauge.formats.documents import document
-from nodegauge.formats.run import Run
-from nodegauge.formats.section import Program, Section, number
+from nodegauge.formats.run import PrintedRun
+from nodegauge.formats.section import Passage, Program, number
 
 _BEGIN = r"^(?:Connecting to host|Accepted connection from) (\S+), port \d"
 _JSON = r'^\{\s{0,3}"(?:start|end)": ?\{'
@@ -16,7 +16,7 @@ _TOTAL = (
 )
 
 
-def read(output: Section) -> Iterator[Run]:
+def read(output: Passage) -> Iterator[PrintedRun]:
     for part in output.split(_JSON):
         if '"connected"' in part.text:
             yield _from_json(part)
@@ -26,8 +26,8 @@ def read(output: Section) -> Iterator[Run]:
                 yield _from_text(test)
 
 
-def _from_text(test: Section) -> Run:
-    run = Run("iperf3", test.line_of(rf"{_BEGIN}|{_TOTAL}"))
+def _from_text(test: Passage) -> PrintedRun:
+    run = PrintedRun("iperf3", test.line_of(rf"{_BEGIN}|{_TOTAL}"))
     run.talked_to(test.word(_BEGIN))
     rows = list(test.each(_TOTAL))
     both_ways, is_server = any(row[2] for row in rows), bool(test.find(r"^Accepted connection"))
@@ -54,15 +54,15 @@ def _direction(receives: bool, both_ways: bool) -> str | None:
     return f"{way}-of-both" if both_ways else way if receives else None
 
 
-def _from_json(part: Section) -> Run:
+def _from_json(part: Passage) -> PrintedRun:
     report = document(part)
-    run = Run("iperf3", part.line, cut_off=True)
+    run = PrintedRun("iperf3", part.line, cut_off=True)
     if not report:
         return run
     start, end = report["start"], report["end"]
     settings, seconds = start["test_start"], start["timestamp"]["timesecs"].number
     run.time = datetime.fromtimestamp(seconds, UTC) if seconds and 0 < seconds < 2**32 else None
-    run.ran_on(Section(start["system_info"].text or "").word(r"^\S+ (\S+) "), alone=True)
+    run.ran_on(Passage(start["system_info"].text or "").word(r"^\S+ (\S+) "), alone=True)
     run.talked_to(start["connecting_to"]["host"].text)
     udp = settings["protocol"].text == "UDP"
     run.tag(streams=f"{settings['num_streams'].number or 1:g}", protocol="udp" if udp else None)

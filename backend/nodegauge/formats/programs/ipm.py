@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from nodegauge.formats.run import Run
-from nodegauge.formats.section import Program, Section, number
+from nodegauge.formats.run import PrintedRun
+from nodegauge.formats.section import Passage, Program, number
 
 _BANNER = r"^#+ ?IPM ?v(\d[\w.]*)"
 _REGION = r"^# ?region ?: ?'?([^'\n\[]*)"
 _CALL = r"^# ?([A-Za-z]\w{2,40}) <N> \d[\d.e+]* \d"
 
 
-def read(output: Section) -> Iterator[Run]:
+def read(output: Passage) -> Iterator[PrintedRun]:
     for report in output.split(_BANNER):
         run = _described(report)
         # The slowest rank's. The table's own wallclock row starts with the sum over ranks.
@@ -34,11 +34,13 @@ def read(output: Section) -> Iterator[Run]:
         yield run
 
 
-def _described(report: Section) -> Run:
+def _described(report: Passage) -> PrintedRun:
     # Version 0.9 writes the start as 04/30/10/13:09:19.
     old = report.find(r"^# ?start ?: (\d\d/\d\d/\d\d)/(\d\d:\d\d:\d\d)")
-    start = Section(f"{old[1]} {old[2]}") if old else report
-    run = Run("ipm", report.line, time=start.time(r"(.+)" if old else r"^# ?start ?: (.{20,24}) h"))
+    start = Passage(f"{old[1]} {old[2]}") if old else report
+    run = PrintedRun(
+        "ipm", report.line, time=start.time(r"(.+)" if old else r"^# ?start ?: (.{20,24}) h")
+    )
     nodes = report.count(r"mpi_tasks ?: \d+ on <I> nodes")
     command = report.word(r"^# ?(?:command|code) ?: (\S+)") or ""
     run.tag(

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from nodegauge.formats.names import slug
-from nodegauge.formats.run import Run
-from nodegauge.formats.section import Program, Section, number
+from nodegauge.formats.run import PrintedRun
+from nodegauge.formats.section import Passage, Program, number
 
 _BANNER = r"^LAMMPS \((\d.{0,80})\)"
 _LOOP = r"^Loop time of <N> on <I> procs(?: \(.{1,40}\))? for <I> steps with <I> atoms"
@@ -16,7 +16,7 @@ _TIMER = (
 _OLD_NAMES = {"outpt": "output", "kspce": "kspace"}
 
 
-def read(output: Section) -> Iterator[Run]:
+def read(output: Passage) -> Iterator[PrintedRun]:
     for launch in output.split_with_lead(_BANNER):
         version, style = launch.word(_BANNER), None
         gpus = launch.count(r"^will use up to <I> GPU") or None
@@ -36,13 +36,13 @@ def read(output: Section) -> Iterator[Run]:
         yield from runs
         error = launch.quote(r"^ERROR(?: on proc \d+)?: ")
         if version and (error or (not wall and unfinished)):
-            yield Run("lammps", launch.line, failure=error, cut_off=True)
+            yield PrintedRun("lammps", launch.line, failure=error, cut_off=True)
         elif version and not runs:
-            yield Run("lammps", launch.line, failure="it timed no step")
+            yield PrintedRun("lammps", launch.line, failure="it timed no step")
 
 
-def _loop(part: Section, seconds: float | None, procs: int) -> Run:
-    run = Run("lammps", part.line)
+def _loop(part: Passage, seconds: float | None, procs: int) -> PrintedRun:
+    run = PrintedRun("lammps", part.line)
     report = part.until(r"^Nlocal:")
     ranks = report.count(r"CPU use with <I> MPI tasks|\(<I> MPI x")
     threads = report.count(r" x <I> OpenMP")

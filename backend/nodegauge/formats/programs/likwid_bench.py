@@ -3,22 +3,22 @@
 import re
 from collections.abc import Iterator
 
-from nodegauge.formats.run import Run
-from nodegauge.formats.section import Program, Section
+from nodegauge.formats.run import PrintedRun
+from nodegauge.formats.section import Passage, Program
 
 _BANNER = r"^LIKWID MICRO BENCHMARK"
 
 
-def read(output: Section) -> Iterator[Run]:
-    above = Section("")
+def read(output: Passage) -> Iterator[PrintedRun]:
+    above = Passage("")
     for launch in output.split_with_lead(_BANNER):
         if launch.find(_BANNER):
             yield _run(launch, above)
         above = launch
 
 
-def _run(launch: Section, above: Section) -> Run:
-    run = Run("likwid-bench", launch.line)
+def _run(launch: Passage, above: Passage) -> PrintedRun:
+    run = PrintedRun("likwid-bench", launch.line)
     test, groups = launch.word(r"^Test: (\S+)"), launch.count(r"^Using <I> work groups")
     run.tag(
         test=test,

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from nodegauge.formats.names import slug
-from nodegauge.formats.run import Run
-from nodegauge.formats.section import Program, Section, number
+from nodegauge.formats.run import PrintedRun
+from nodegauge.formats.section import Passage, Program, number
 
 _TITLES = {
     "Memory read bandwidth": "frd",
@@ -29,7 +29,7 @@ _SYSTEM = (
 _MIB = 2**20
 
 
-def read(output: Section) -> Iterator[Run]:
+def read(output: Passage) -> Iterator[PrintedRun]:
     for results in output.split_with_lead(r"^\[lmbench[\d.]* results for"):
         copies = results.count(r"^\[SYNC_MAX: <I>\]")
         version = results.word(r"^\[LMBENCH VERSION: (\S+)\]")
@@ -44,11 +44,11 @@ def read(output: Section) -> Iterator[Run]:
             yield run
 
 
-def _latencies(results: Section) -> Iterator[Run]:
+def _latencies(results: Passage) -> Iterator[PrintedRun]:
     for part in results.split_with_lead(r"^(?:Memory|Random) load latency$|^.*lat_mem_rd"):
         random = part.find(r"\A(?:Random load|.* -t\b)")
         for table in part.split(_STRIDE):
-            run = Run("memory-latency", table.line, resource="memory")
+            run = PrintedRun("memory-latency", table.line, resource="memory")
             run.tag(stride=table.count(_STRIDE), pattern="random" if random else None)
             # The next table's title, or the empty line below this one, ends it.
             for size, latency in _pairs(table.until(r'^(?:"|\[|Memory |\n\n)')):
@@ -57,20 +57,20 @@ def _latencies(results: Section) -> Iterator[Run]:
             yield run
 
 
-def _bandwidths(results: Section) -> Iterator[Run]:
+def _bandwidths(results: Passage) -> Iterator[PrintedRun]:
     for table in results.split(_TITLE):
         yield _bandwidth_run(table.until(r"^[^\d\n]|^$"), _TITLES[table.word(_TITLE) or ""])
     operation = None
     for call in results.split(r"^.*\bbw_mem\b"):
-        operation = Section(call.text.partition("\n")[0]).word(_OPERATION) or operation
+        operation = Passage(call.text.partition("\n")[0]).word(_OPERATION) or operation
         run = _bandwidth_run(call.until(rf'{_STRIDE}|^"|^.*\b(?:lat|bw)_[a-z]'), operation)
         run.tag(threads=call.count(r"\A.* -P ?<I>"))
         if run.figures:
             yield run
 
 
-def _bandwidth_run(table: Section, operation: str | None) -> Run:
-    run = Run("memory-bandwidth", table.line, resource="memory")
+def _bandwidth_run(table: Passage, operation: str | None) -> PrintedRun:
+    run = PrintedRun("memory-bandwidth", table.line, resource="memory")
     run.tag(operation=operation)
     metric = _METRICS.get(operation or "", "copy" if operation else "bandwidth")
     for size, rate in _pairs(table):
@@ -82,20 +82,20 @@ def _bandwidth_run(table: Section, operation: str | None) -> Run:
     return run
 
 
-def _single_lines(results: Section) -> Iterator[Run]:
+def _single_lines(results: Passage) -> Iterator[PrintedRun]:
     for line in results.split(_STREAM):
         if match := line.find(_STREAM):
-            run = Run("stream", line.line, resource="memory")
+            run = PrintedRun("stream", line.line, resource="memory")
             run.add(match[2], number(match[3]), "MB/s", variant="stream2" if match[1] else None)
             yield run
     for line in results.split(_SYSTEM):
         if match := line.find(_SYSTEM):
-            run = Run("os-latency", line.line, resource="processor")
+            run = PrintedRun("os-latency", line.line, resource="processor")
             run.add("latency", number(match[2]), "us", operation=slug(match[1]).replace("_", "-"))
             yield run
 
 
-def _pairs(table: Section) -> Iterator[tuple[float, float]]:
+def _pairs(table: Passage) -> Iterator[tuple[float, float]]:
     for cells in table.rows(2):
         size, value = number(cells[0]), number(cells[1])
         if size and value and "." in cells[0] and 0 < size < 1e9:
@@ -109,7 +109,7 @@ def _power_of_two_steps(size: float) -> int:
     return nearest if abs(nearest - size) <= max(8, size * 0.002) else round(size)
 
 
-def _bare(output: Section) -> Iterator[Run]:
+def _bare(output: Passage) -> Iterator[PrintedRun]:
     """bw_mem prints neither its name nor its operation."""
     run = _bandwidth_run(output, None)
     if run.figures:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from nodegauge.formats.names import slug
-from nodegauge.formats.run import Figure, Run
-from nodegauge.formats.section import Program, Section, number
+from nodegauge.formats.run import PrintedNumber, PrintedRun
+from nodegauge.formats.section import Passage, Program, number
 
 _BANNER = r"^(?:-- started at .*\n{1,3})?mdtest-(\S+) was launched with <I> total task\(s\) on <I>"
 _SUMMARY = r"^SUMMARY\b.*"
@@ -13,7 +13,7 @@ _TIMES = "SUMMARY time"
 _ROW = r"^((?:File|Directory|Tree) [a-z ()]{1,30}?) ?:?((?: (?:[\d.]++|NA|-?nan|inf)){4,8})$"
 
 
-def read(output: Section) -> Iterator[Run]:
+def read(output: Passage) -> Iterator[PrintedRun]:
     for launch in output.split_with_lead(_BANNER):
         banner = launch.find(_BANNER)
         shared = _described(launch)
@@ -24,7 +24,7 @@ def read(output: Section) -> Iterator[Run]:
             # Times say what the rates say. With -Z they are all there is.
             rates = [table for table in tables if not table.text.startswith(_TIMES)]
             for table in rates or tables:
-                run = Run("mdtest", table.line, time=shared.time, keys=dict(shared.keys))
+                run = PrintedRun("mdtest", table.line, time=shared.time, keys=dict(shared.keys))
                 run.tag(ranks=size and size[1], items=size and size[2])
                 run.failed_check = launch.quote(r"(?i)verifying the data .{0,40}errors")
                 _read_table(table, run)
@@ -35,20 +35,20 @@ def read(output: Section) -> Iterator[Run]:
             yield shared
 
 
-def _described(launch: Section) -> Run:
+def _described(launch: Passage) -> PrintedRun:
     # Whatever the locale, it prints the month first.
-    run = Run("mdtest", launch.line, time=launch.time(r"^-- started at (.{1,30}) --"))
+    run = PrintedRun("mdtest", launch.line, time=launch.time(r"^-- started at (.{1,30}) --"))
     if banner := launch.find(_BANNER):
         run.tag(ranks=banner[2], nodes=banner[3])
         run.note(version=banner[1])
     if command := launch.word(r"^Command line used: (.*)"):
         options = re.sub("['\"]", "", command).split(" ")
         run.tag(directory="unique" if "-u" in options else "shared")
-        run.tag(file_size=Section(" ".join(options)).count(r" -w[ =]?<I>"))
+        run.tag(file_size=Passage(" ".join(options)).count(r" -w[ =]?<I>"))
     return run
 
 
-def _read_table(table: Section, run: Run) -> None:
+def _read_table(table: Passage, run: PrintedRun) -> None:
     iterations = table.count(r"\(of <I> iterations")
     # Times are seconds for a whole phase, even where the title says ms/op.
     suffix, unit = ("_time", "s") if table.text.startswith(_TIMES) else ("", "1/s")
@@ -63,7 +63,7 @@ def _read_table(table: Section, run: Run) -> None:
         if mean and mean > 0:  # 0.000 marks a phase that did not run
             spread = deviation / mean if deviation else None
             metric = slug(row[1]) + suffix
-            run.figures.append(Figure(metric, mean, unit, {}, None, spread, iterations))
+            run.figures.append(PrintedNumber(metric, mean, unit, {}, None, spread, iterations))
     run.cut_off = not table.find(r"^Tree removal|^-- finished")
 
 

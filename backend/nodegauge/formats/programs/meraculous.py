@@ -4,17 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from nodegauge.formats.names import slug
-from nodegauge.formats.run import Run
-from nodegauge.formats.section import Program, Section, number
+from nodegauge.formats.run import PrintedRun
+from nodegauge.formats.section import Passage, Program, number
 
 _BANNER = r"^# Starting '\S*run_hipmer.*"
 _STAGE = r"^Overall time for (\S{1,60}) is <N> s"
 _TOTAL = r"^# Finished at .{1,60}? in <I> s|^# Total <I> walltime-sec"
 
 
-def read(output: Section) -> Iterator[Run]:
+def read(output: Passage) -> Iterator[PrintedRun]:
     for launch in output.split_with_lead(_BANNER):
-        run = Run("meraculous", launch.line, failure=launch.quote(r"^Could not execute "))
+        run = PrintedRun("meraculous", launch.line, failure=launch.quote(r"^Could not execute "))
         run.time = launch.time(r"^# Starting '[^'\n]*'(?: \([^()\n]*\))? at (.{1,60}?) in /")
         run.tag(
             ranks=launch.count(r"^# Executing on a total of <I> threads"),  # UPC threads

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from nodegauge.formats.names import slug
-from nodegauge.formats.run import Run
-from nodegauge.formats.section import Program, Section, number
+from nodegauge.formats.run import PrintedRun
+from nodegauge.formats.section import Passage, Program, number
 
 _BANNER = r"^(?:(.{0,40}SU\(?3.{0,80})\n(?:.{0,100}\n){0,4}?)?MIMD version (\S+)"
 _TOTAL = r"^Time = <N> seconds"
@@ -19,12 +19,12 @@ _KERNELS = {
 }
 
 
-def read(output: Section) -> Iterator[Run]:
+def read(output: Passage) -> Iterator[PrintedRun]:
     for launch in output.split_with_lead(_BANNER):
         banner = launch.find(_BANNER)
         if not banner and not launch.find(r"^RUNNING COMPLETED"):
             continue
-        shared = Run("milc", launch.line, time=launch.time(r"^start: (.*)"))
+        shared = PrintedRun("milc", launch.line, time=launch.time(r"^start: (.*)"))
         ranks = launch.count(r"^Machine = .* with <I> nodes")  # its "nodes" are ranks
         shared.tag(
             problem=banner and banner[1] and slug(banner[1]).replace("_", "-"),
@@ -38,7 +38,9 @@ def read(output: Section) -> Iterator[Run]:
         for part in launch.split_after(_TOTAL):
             if part.find(_TOTAL):
                 finished += 1
-                run = Run("milc", part.line, None, shared.node, shared.time, dict(shared.keys))
+                run = PrintedRun(
+                    "milc", part.line, None, shared.node, shared.time, dict(shared.keys)
+                )
                 run.tag(input_set=finished)
                 _add_figures(run, part)
                 yield run
@@ -48,7 +50,7 @@ def read(output: Section) -> Iterator[Run]:
         yield shared
 
 
-def _add_figures(run: Run, part: Section) -> None:
+def _add_figures(run: PrintedRun, part: Passage) -> None:
     run.add("time", part.number(_TOTAL), "s")
     seconds: dict[str, float] = defaultdict(float)
     work: dict[str, float] = defaultdict(float)

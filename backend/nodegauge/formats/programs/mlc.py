@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from nodegauge.formats.names import slug
-from nodegauge.formats.run import Run
-from nodegauge.formats.section import Program, Section, number
+from nodegauge.formats.run import PrintedRun
+from nodegauge.formats.section import Passage, Program, number
 
 _BANNER = r"^Intel\(R\) Memory Latency Checker.{0,60}- v(\S+)"
 _PART = r"^(?:Measuring |Remote Socket ).*"
@@ -15,10 +15,13 @@ _IDLE = r"^Each iteration took .{1,60}\( ?<N> ns\)"
 _TESTS = re.compile(r"--(?:\w+_(?:matrix|bandwidth|latency))\b")
 
 
-def read(output: Section) -> Iterator[Run]:
+def read(output: Passage) -> Iterator[PrintedRun]:
     for launch in output.split_with_lead(_BANNER):
         line = launch.line_of(rf"{_BANNER}|{_PART}|{_MIX}|{_IDLE}")
-        latency, bandwidth = Run("memory-latency", line), Run("memory-bandwidth", line)
+        latency, bandwidth = (
+            PrintedRun("memory-latency", line),
+            PrintedRun("memory-bandwidth", line),
+        )
         latency.add("latency", launch.number(_IDLE), "ns")
         for part in launch.split_with_lead(_PART):
             _read_part(part, latency, bandwidth)
@@ -29,10 +32,10 @@ def read(output: Section) -> Iterator[Run]:
             run.note(version=launch.word(_BANNER))
         yield from runs
         if not runs and launch.find(_BANNER):
-            yield Run("mlc", line, cut_off=True)
+            yield PrintedRun("mlc", line, cut_off=True)
 
 
-def _read_part(part: Section, latency: Run, bandwidth: Run) -> None:
+def _read_part(part: Passage, latency: PrintedRun, bandwidth: PrintedRun) -> None:
     title = part.text[:200].partition("\n")[0]
     if "idle latencies" in title:
         pattern = "random" if "random" in title else None
@@ -59,10 +62,10 @@ def _read_part(part: Section, latency: Run, bandwidth: Run) -> None:
         bandwidth.add(f"{kind}_bandwidth", number(row[2]), "MB/s", traffic=slug(row[1]))
 
 
-def _matrix(part: Section) -> Iterator[tuple[float | None, dict[str, str]]]:
+def _matrix(part: Passage) -> Iterator[tuple[float | None, dict[str, str]]]:
     """Rows are where the threads ran, and columns where the memory lay."""
     header = r"(?i)^(?:writer )?(?:numa node|socket)((?: \d{1,4}){1,256})$"
-    table = next(part.split(header), Section("")).until(r"^[^\d\n]")
+    table = next(part.split(header), Passage("")).until(r"^[^\d\n]")
     columns = (table.word(header) or "").split()
     for row in table.each(r"^(\d{1,4})((?: (?:\d+\.\d+|-)){1,256})\n"):
         if len(cells := row[2].split()) == len(columns):

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator
 
-from nodegauge.formats.run import Run
-from nodegauge.formats.section import Program, Section
+from nodegauge.formats.run import PrintedRun
+from nodegauge.formats.section import Passage, Program
 
 _RATE = r"^(?i:GFLOP/s rate): <N> GF/s"
 _SIZE = r"^Matrix size (?:input by command line:|defaulted to) <I>"
 
 
-def read(output: Section) -> Iterator[Run]:
+def read(output: Passage) -> Iterator[PrintedRun]:
     for launch in output.split_with_lead(_SIZE):
         size = launch.count(_SIZE)
         for result in launch.split_after(_RATE):
             if rate := result.number(_RATE):
-                run = Run("dgemm", result.line_of(_RATE))
+                run = PrintedRun("dgemm", result.line_of(_RATE))
                 run.failed_check = result.quote(r"Solution check FAILED")
                 repeats = result.count(r"^Repeat multiply (?:defaulted to )?<I>")
                 run.tag(matrix_size=size)
@@ -22,7 +22,7 @@ def read(output: Section) -> Iterator[Run]:
                 run.add("time", result.number(r"^Multiply time: <N> sec"), "s", repeats=repeats)
                 yield run
         if size and not launch.find(_RATE):
-            yield Run("dgemm", launch.line, cut_off=True)
+            yield PrintedRun("dgemm", launch.line, cut_off=True)
 
 
 PROGRAM = Program(

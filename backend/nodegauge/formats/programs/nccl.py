@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from nodegauge.formats.run import Run
-from nodegauge.formats.section import Program, Section, number
+from nodegauge.formats.run import PrintedRun
+from nodegauge.formats.section import Passage, Program, number
 
 _END = r"^# (?:Avg bus bandwidth ?: .*\n?(?:#\n)?(?:# Collective test concluded.*)?)"
 _BEGIN = r"^# nThreads?:? \d"
@@ -25,18 +25,18 @@ _METRICS = {
 _Row = list[tuple[str, str]]
 
 
-def read(output: Section) -> Iterator[Run]:
+def read(output: Passage) -> Iterator[PrintedRun]:
     for part in output.split_after(_END):
         launches = list(part.split(_BEGIN)) or [part]
-        above = part.until(_BEGIN) if len(launches[0].text) < len(part.text) else Section("")
+        above = part.until(_BEGIN) if len(launches[0].text) < len(part.text) else Passage("")
         for launch in launches:
             if launch.find(rf"{_BEGIN}|{_HEADER}|{_AVERAGE}"):
                 yield _run(launch, above)
             above = launch
 
 
-def _run(launch: Section, above: Section) -> Run:
-    run = Run("collectives", launch.line_of(rf"{_BEGIN}|{_RANK}|{_HEADER}|{_AVERAGE}"))
+def _run(launch: Passage, above: Passage) -> PrintedRun:
+    run = PrintedRun("collectives", launch.line_of(rf"{_BEGIN}|{_RANK}|{_HEADER}|{_AVERAGE}"))
     devices = list(launch.each(_RANK))
     # Ranks are listed from 0. Without the first ones, the other nodes are not known.
     if devices and not devices[0][0].startswith("# Rank 0 "):
@@ -61,7 +61,7 @@ def _run(launch: Section, above: Section) -> Run:
     return run
 
 
-def _place(run: Run, devices: list[re.Match[str]]) -> None:
+def _place(run: PrintedRun, devices: list[re.Match[str]]) -> None:
     hosts = list(dict.fromkeys(device[2] for device in devices))
     groups = len({device[1] for device in devices})
     run.unsized = not devices
@@ -75,7 +75,7 @@ def _place(run: Run, devices: list[re.Match[str]]) -> None:
         run.node = ",".join(host.partition(".")[0] for host in hosts)
 
 
-def _rows(launch: Section, hosts: set[str]) -> Iterator[_Row]:
+def _rows(launch: Passage, hosts: set[str]) -> Iterator[_Row]:
     """Each row's cells with their columns. The library's log can land in the middle of one."""
     table = next(launch.split(_HEADER), launch)
     columns = (table.word(_HEADER) or _USUAL_COLUMNS).split(" ")
@@ -86,13 +86,13 @@ def _rows(launch: Section, hosts: set[str]) -> Iterator[_Row]:
         return next(glued, "") + " "
 
     text = re.sub(_LOG, without_log, table.text)
-    for line in Section(text).each(r"^ *(\d+ \d+ [a-z].*)\n"):
+    for line in Passage(text).each(r"^ *(\d+ \d+ [a-z].*)\n"):
         cells = line[1].split()
         if len(cells) >= min(measured, len(columns)):
             yield list(zip(columns, cells, strict=False))
 
 
-def _add(run: Run, row: _Row) -> None:
+def _add(run: PrintedRun, row: _Row) -> None:
     first = dict(reversed(row))
     tags = {
         "message_size": first["size"],

@@ -2,26 +2,26 @@
 
 from collections.abc import Iterator
 
-from nodegauge.formats.run import Run
-from nodegauge.formats.section import Program, Section
+from nodegauge.formats.run import PrintedRun
+from nodegauge.formats.section import Passage, Program
 
 _BANNER = r"^Number of processors: <I>"
 _SIZE = r"^nelt ?= ?<I>,? np ?= ?<I>,? nx1 ?= ?<I>"
 _FORTRAN = r"(\d*\.\d+E[-+]\d\d|\d+\.\d+(?=[,\s]))"
 
 
-def read(output: Section) -> Iterator[Run]:
+def read(output: Passage) -> Iterator[PrintedRun]:
     for launch in output.split_with_lead(_BANNER):
         threads = launch.until(_SIZE).count(
             r"(?i)^(?:Number of|Using) (?:OMP |OpenMP )?threads ?[:=] ?<I>"
         )
-        whole = Run("nekbone", launch.line)
+        whole = PrintedRun("nekbone", launch.line)
         whole.tag(ranks=launch.count(_BANNER), threads=threads)
         sizes = []
         for part in launch.split(_SIZE):
             size = part.find(_SIZE)
             assert size
-            run = Run("nekbone", part.line)
+            run = PrintedRun("nekbone", part.line)
             run.tag(elements_per_rank=size[1], ranks=size[2], points=size[3], threads=threads)
             # The plain "MFlops" on the same line is per rank.
             run.add("flops", part.number(rf"^Tot MFlops ?= ?{_FORTRAN}"), "Mflop/s")

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from nodegauge.formats.names import slug
-from nodegauge.formats.run import Run
-from nodegauge.formats.section import Program, Section, number
+from nodegauge.formats.run import PrintedRun
+from nodegauge.formats.section import Passage, Program, number
 
 _BANNER = r"^NAS Parallel Benchmarks?\b.*"
 _COMPLETED = r"^([A-Za-z][\w.-]{1,15}) Benchmark Completed"
@@ -12,7 +12,7 @@ _RANKS = r"^(?:Active processes|Total processes|Total number of processes) ?= ?<
 _THREADS = r"^(?:Total threads|Threads|Number of threads) ?= ?<I>"
 
 
-def read(output: Section) -> Iterator[Run]:
+def read(output: Passage) -> Iterator[PrintedRun]:
     for launch in output.split_with_lead(_BANNER):
         results = list(launch.split(_COMPLETED))
         for result in results:
@@ -23,11 +23,13 @@ def read(output: Section) -> Iterator[Run]:
         if not results and launch.find(_BANNER):
             name = launch.word(r"\A.*- ([A-Z]{2}(?:-MZ)?) ") or ""
             failure = launch.quote(r"^(?:ERROR|Error):|^Program received signal")
-            yield Run(f"npb-{name.lower()}".rstrip("-"), launch.line, failure=failure, cut_off=True)
+            yield PrintedRun(
+                f"npb-{name.lower()}".rstrip("-"), launch.line, failure=failure, cut_off=True
+            )
 
 
-def _result(result: Section) -> Run:
-    run = Run(f"npb-{(result.word(_COMPLETED) or '').lower()}", result.line)
+def _result(result: Passage) -> PrintedRun:
+    run = PrintedRun(f"npb-{(result.word(_COMPLETED) or '').lower()}", result.line)
     verdict = result.word(r"(?i)^Verification ?= ?(SUCCESSFUL|UNSUCCESSFUL|NOT PERFORMED|FAILED)")
     if verdict is None:
         run.cut_off = True
@@ -51,7 +53,7 @@ def _result(result: Section) -> Run:
     return run
 
 
-def _add_timers(run: Run, launch: Section) -> None:
+def _add_timers(run: PrintedRun, launch: Passage) -> None:
     """The sections that a file named timer.flag turns on; for MPI, the mean over ranks."""
     for row in launch.each(
         r"^(?:timer \d+ ?\(([\w /-]{1,16})\) ?: \S+ \S+ <N>\n|([\w /-]{1,24}): ?<N> \( ?[\d.]+%\))"

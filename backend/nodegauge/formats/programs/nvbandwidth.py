@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from nodegauge.formats.documents import document
-from nodegauge.formats.run import Run
-from nodegauge.formats.section import Program, Section, number
+from nodegauge.formats.run import PrintedRun
+from nodegauge.formats.section import Passage, Program, number
 
 _BANNER = r"^nvbandwidth Version: (\S+)"
 _TEST = r"^Running (?:benchmark )?([a-z]\w{5,80})\.$"
@@ -17,7 +17,7 @@ _WRONG = r"Invalid value when checking the pattern"
 _Rows = Iterable[tuple[str, list[tuple[str, str | None]]]]
 
 
-def read(output: Section) -> Iterator[Run]:
+def read(output: Passage) -> Iterator[PrintedRun]:
     for part in output.split(_JSON):
         yield from _from_json(part)
     for launch in output.split_with_lead(_BANNER):
@@ -35,8 +35,8 @@ def read(output: Section) -> Iterator[Run]:
             yield run
 
 
-def _described(launch: Section) -> Run:
-    run = Run("nvbandwidth")
+def _described(launch: Passage) -> PrintedRun:
+    run = PrintedRun("nvbandwidth")
     run.note(
         version=launch.word(_BANNER),
         gpu=launch.word(r"^Device \d+: (.{1,100}?)(?: \([\da-f:]+\))?$"),
@@ -51,14 +51,14 @@ def _described(launch: Section) -> Run:
     return run
 
 
-def _rows(matrix: Section) -> _Rows:
+def _rows(matrix: Passage) -> _Rows:
     columns = (matrix.word(r"\A.*\n{1,2}(\d+(?: \d+)*)\n") or "").split()
     for row in matrix.until(r"^[^\d\n]").each(r"^(\d+)((?: (?:\d+\.\d+|N/A))+)\n"):
         if len(cells := row[2].split()) == len(columns):
             yield row[1], list(zip(columns, cells, strict=True))
 
 
-def _add(run: Run, test: str, title: str, rows: _Rows) -> None:
+def _add(run: PrintedRun, test: str, title: str, rows: _Rows) -> None:
     unit = "ns" if "(ns)" in title else "GB/s"
     among_gpus = len(re.findall(r"GPU\((?:row|column)", title)) == 2
     # A test in both directions prints each of them, and their total.
@@ -70,12 +70,12 @@ def _add(run: Run, test: str, title: str, rows: _Rows) -> None:
             run.add(test, number(cell), unit, **keys)
 
 
-def _from_json(part: Section) -> Iterator[Run]:
+def _from_json(part: Passage) -> Iterator[PrintedRun]:
     whole = document(part)
-    run = Run("nvbandwidth", part.line, cut_off=whole is None)
+    run = PrintedRun("nvbandwidth", part.line, cut_off=whole is None)
     if whole:
         report = whole["nvbandwidth"]
-        first = Section(report["GPU Device list"][0].text or "")
+        first = Passage(report["GPU Device list"][0].text or "")
         run.ran_on(first.word(r": \(([\w.-]+)\)$"), alone=True)
         run.note(version=report["version"].text, gpu_driver=report["Driver Version"].text)
         run.note(gpu=first.word(r"^\d+: ([^(]{1,100})"))

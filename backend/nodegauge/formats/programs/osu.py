@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from nodegauge.formats.names import slug
-from nodegauge.formats.run import Run
-from nodegauge.formats.section import Program, Section, number
+from nodegauge.formats.run import PrintedRun
+from nodegauge.formats.section import Passage, Program, number
 
 _TITLE = r"^# ?OSU (.{1,120})"
 _HEADER = r"^(?:# ?)?(?=(?:Size|Operation|Avg Latency|Latency|Overall)\b).*(?:\(us\)|/s)"
@@ -26,7 +26,7 @@ _SAYS_NOTHING = re.compile(
 )
 
 
-def read(output: Section) -> Iterator[Run]:
+def read(output: Passage) -> Iterator[PrintedRun]:
     for test in output.split(_TITLE):
         title = test.word(_TITLE) or ""
         tables = list(test.split(_HEADER))
@@ -38,20 +38,20 @@ def read(output: Section) -> Iterator[Run]:
             yield run
             above = table
         if start := test.find(r"^nprocs: <I>, min: \d+ ms, max: \d+ ms, avg: <N> ms"):
-            run = Run("mpi-init", test.line)
+            run = PrintedRun("mpi-init", test.line)
             run.add("time", number(start[2]), "ms", ranks=start[1])
             yield run
         elif test.find(_SWEEP):
             yield from _window_sweeps(test, title)
         elif not tables and "Hello" not in title:
-            yield Run(_named(title, test.line).benchmark, test.line, cut_off=True)
+            yield PrintedRun(_named(title, test.line).benchmark, test.line, cut_off=True)
 
 
-def _named(title: str, line: int) -> Run:
+def _named(title: str, line: int) -> PrintedRun:
     """Only the title names the test, and its wording varies by version."""
     version = re.search(r"(?:\bv|\(Version )(\d[\w.-]*)", title)
     words = slug(title[: version.start()] if version else title).replace("mem", "mem_")
-    run = Run("pingpong", line)
+    run = PrintedRun("pingpong", line)
     run.note(version=version and version[1])
     if found := _COLLECTIVE.search(words):
         run.benchmark, run.unsized = "collectives", True
@@ -73,7 +73,7 @@ def _named(title: str, line: int) -> Run:
     return run
 
 
-def _describe(run: Run, notes: Section) -> None:
+def _describe(run: PrintedRun, notes: Passage) -> None:
     pairs = notes.count(r"^# ?\[ pairs: <I>")
     buffers = notes.find(r"^# ?(?:Send Buffer|Rank 0 Memory) on (\w+) \(\w+\) and [\w ]+ on (\w+)")
     datatype = notes.word(r"^# ?Datatype: MPI_(\w+)")
@@ -105,7 +105,7 @@ def _metric(column: str) -> tuple[str, str] | None:
     return (f"{name}_time", unit) if unit else None
 
 
-def _read_table(table: Section, run: Run) -> None:
+def _read_table(table: Passage, run: PrintedRun) -> None:
     header = table.text[:1000].partition("\n")[0].lstrip("# ")
     key = {"Size": "message_size", "Oper": "operation"}.get(header[:4])
     columns = _COLUMN.findall(re.sub(r"^(?:Size(?: ?\(\w+\))?|Operation)", "", header))
@@ -132,7 +132,7 @@ def _read_table(table: Section, run: Run) -> None:
     run.cut_off = not rows or bool(half_row and half_row[0] != " ".join(rows[-1]))
 
 
-def _window_sweeps(test: Section, title: str) -> Iterator[Run]:
+def _window_sweeps(test: Passage, title: str) -> Iterator[PrintedRun]:
     """osu_mbw_mr -V prints a column for each window size: bandwidths, then message rates."""
     notes = test.until(_SWEEP)
     for table in test.split(_SWEEP):

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from nodegauge.formats.run import Run
-from nodegauge.formats.section import Program, Section
+from nodegauge.formats.run import PrintedRun
+from nodegauge.formats.section import Passage, Program
 
 _ADVICE = (
     "the layout of its timers is not public; describe it in a recipe named overflow, or time the "
@@ -11,8 +11,8 @@ _ADVICE = (
 )
 
 
-def read(output: Section) -> Iterator[Run]:
-    yield Run("overflow", output.line, failure=_ADVICE)
+def read(output: Passage) -> Iterator[PrintedRun]:
+    yield PrintedRun("overflow", output.line, failure=_ADVICE)
 
 
 PROGRAM = Program("overflow", (), read, resource="application", read_unmarked=read)

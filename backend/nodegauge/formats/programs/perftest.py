@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from nodegauge.formats.run import Run
-from nodegauge.formats.section import Program, Section, number
+from nodegauge.formats.run import PrintedRun
+from nodegauge.formats.section import Passage, Program, number
 
 _TITLE = r"^(RDMA_Write(?:_imm)?|RDMA_Read|Send|Atomic) ([\w -]{0,60}?)(?:BW|Latency) Test$"
 _HEADER = r"^#bytes (?:#sl )?#iterations .*"
@@ -24,8 +24,8 @@ _UNITS = {"MB/sec": "MiB/s", "Mpps": "Mop/s"}  # its MB is 2^20 bytes, and its G
 _ON_GPU = r"^(?:allocated GPU buffer|cuMemAlloc\(\)|Using ROCm Device|Picking device No)"
 
 
-def read(output: Section) -> Iterator[Run]:
-    above = Section("")
+def read(output: Passage) -> Iterator[PrintedRun]:
+    above = Passage("")
     for test in output.split_with_lead(_TITLE):
         tables = list(test.split(_HEADER))
         head = test.until(_HEADER)
@@ -41,11 +41,11 @@ def read(output: Section) -> Iterator[Run]:
         above = tables[-1] if tables else test
 
 
-def _described(head: Section, above: Section, line: int) -> Run:
+def _described(head: Passage, above: Passage, line: int) -> PrintedRun:
     title = head.find(_TITLE)
     command = [None, *(above if title else head).each(_COMMAND)][-1]
     verb = title[1].lower().removeprefix("rdma_") if title else command and command[1]
-    run = Run(f"perftest-{verb}".replace("_", "-") if verb else "perftest", line)
+    run = PrintedRun(f"perftest-{verb}".replace("_", "-") if verb else "perftest", line)
     connection, pairs = (
         head.word(r"^Connection type ?: (\w+)"),
         head.count(r"^Number of qps ?: <I>"),
@@ -63,13 +63,13 @@ def _described(head: Section, above: Section, line: int) -> Run:
     return run
 
 
-def _read_table(table: Section, run: Run) -> None:
+def _read_table(table: Passage, run: PrintedRun) -> None:
     columns = _COLUMN.findall(table.text[:1000].partition("\n")[0])
     # A row's line ends only after the tear-down, whose complaints then stick to it.
     body = re.sub(r"(?m)^(\d[\d. ]{9,200}\.\d+)[A-Za-z ]{5}.*", r"\1", table.until(r"^-{20}").text)
     # Latencies of a millisecond and more fill their column and run into the next.
     body = re.sub(r"(\.\d\d)(?=\d{1,9}\.\d\d)", r"\1 ", body)
-    rows = list(Section(body).rows(len(columns)))
+    rows = list(Passage(body).rows(len(columns)))
     for cells in rows:
         for column, cell in zip(columns, cells, strict=True):
             label, _, unit = column.removesuffix("]").partition("[")

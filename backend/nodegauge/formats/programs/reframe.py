@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from nodegauge.formats.clock import printed_time
-from nodegauge.formats.documents import Field, document
-from nodegauge.formats.run import Figure, Keys, Run
-from nodegauge.formats.section import Program, Section, number
+from nodegauge.formats.documents import JsonValue, document
+from nodegauge.formats.run import Keys, PrintedNumber, PrintedRun
+from nodegauge.formats.section import Passage, Program, number
 from nodegauge.model import hostlist
 from nodegauge.model.errors import Refused
 
@@ -32,16 +32,16 @@ _NO_VALUES = "it has no performance values"
 _NOTHING = ("", "None", "null", "<undefined>")
 
 
-def read(output: Section) -> Iterator[Run]:
+def read(output: Passage) -> Iterator[PrintedRun]:
     for case in _cases(output):
         yield from _by_node(case)
 
 
-def _cases(output: Section) -> Iterator[Run]:
+def _cases(output: Passage) -> Iterator[PrintedRun]:
     for part in output.split(_REPORT):
         report = document(part)
         if report is None:
-            yield Run("reframe", part.line, cut_off=True)
+            yield PrintedRun("reframe", part.line, cut_off=True)
             continue
         for attempt in report["runs"]:
             yield from (_from_report(case, report, part.line) for case in attempt["testcases"])
@@ -51,7 +51,7 @@ def _cases(output: Section) -> Iterator[Run]:
         yield from _from_old_line(line)
 
 
-def _described(fields: dict[str, str], line: int) -> Run:
+def _described(fields: dict[str, str], line: int) -> PrintedRun:
     known = {key: value for key, value in fields.items() if value not in _NOTHING}
     if info := _INFO.match(known.get("info", "")):
         known = info.groupdict() | known
@@ -63,7 +63,7 @@ def _described(fields: dict[str, str], line: int) -> Run:
     name = name.partition(" ")[0]
     if "nid" in added and system:  # older versions of --distribute rename the test
         name = name.removesuffix(f"_{system}_{partition or known.get('partition')}")
-    run = Run(name, line, None if system == "generic" else system, remote=True)
+    run = PrintedRun(name, line, None if system == "generic" else system, remote=True)
     run.time = printed_time(known.get("job_completion_time"))
     run.node = _hostlist(known.get("job_nodelist", "")) or _hostlist(added.get("nid", ""))
     run.keys = dict(pairs)
@@ -87,7 +87,7 @@ def _hostlist(text: str) -> str:
 
 
 def _add(
-    run: Run,
+    run: PrintedRun,
     name: str | None,
     value: float | None,
     unit: str | None,
@@ -102,16 +102,16 @@ def _add(
         }
         said["result"] = None if result in _NOTHING else result
         keys: Keys = {f"context.{key}": text for key, text in said.items() if text}
-        run.figures.append(Figure(name, value, unit, keys))
+        run.figures.append(PrintedNumber(name, value, unit, keys))
 
 
-def _by_node(run: Run) -> Iterator[Run]:
+def _by_node(run: PrintedRun) -> Iterator[PrintedRun]:
     """A test of many nodes may name a variable after each of them."""
     try:
         nodes = set(hostlist.expand(run.node or ""))
     except Refused:
         nodes = set()
-    own: dict[str, list[Figure]] = defaultdict(list)
+    own: dict[str, list[PrintedNumber]] = defaultdict(list)
     for figure in run.figures:
         words = re.split(r"[_:/ ]", figure.metric)
         node = next((word for word in words if word in nodes), "")
@@ -125,7 +125,7 @@ def _by_node(run: Run) -> Iterator[Run]:
         yield replace(run, node=node, figures=figures, keys=dict(sizeless), remarks=[])
 
 
-def _from_report(case: Field, report: Field, line: int) -> Run:
+def _from_report(case: JsonValue, report: JsonValue, line: int) -> PrintedRun:
     fields = {
         key: value.text or ""
         for scope in (case["check_vars"], case)
@@ -146,7 +146,7 @@ def _from_report(case: Field, report: Field, line: int) -> Run:
     return run
 
 
-def _from_columns(log: Section) -> Iterator[Run]:
+def _from_columns(log: Passage) -> Iterator[PrintedRun]:
     header, *rows = log.text.split("\n")
     separator = max("|,;", key=header.count)
     columns = [column.removeprefix("check_") for column in header.split(separator)]
@@ -155,7 +155,7 @@ def _from_columns(log: Section) -> Iterator[Run]:
         if len(cells) != len(columns):
             if len(cells) > 2:
                 problem = f"this row has {len(cells)} cells, and the header {len(columns)}"
-                yield Run("reframe", line, failure=problem)
+                yield PrintedRun("reframe", line, failure=problem)
             continue
         fields = dict(zip(columns, cells, strict=True))
         run = _described(fields, line)
@@ -170,7 +170,7 @@ def _from_columns(log: Section) -> Iterator[Run]:
         yield run
 
 
-def _from_old_line(line: Section) -> Iterator[Run]:
+def _from_old_line(line: Passage) -> Iterator[PrintedRun]:
     """Before version 4: `name=value` stands before `ref=`, and the unit on either side of it."""
     text = line.text.partition("\n")[0]
     cells = text.split("|") if "|" in text else re.sub(r"\(l=[^()]*\)", "", text).split(",")

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from nodegauge.formats.run import Run
-from nodegauge.formats.section import Program, Section, number
+from nodegauge.formats.run import PrintedRun
+from nodegauge.formats.section import Passage, Program, number
 
 _PATTERNS = ("single direction", "pair-based", "pre-post", "all-start")
 _SETTINGS = {
@@ -17,9 +17,9 @@ _SETTINGS = {
 }
 
 
-def read(output: Section) -> Iterator[Run]:
+def read(output: Passage) -> Iterator[PrintedRun]:
     for launch in output.split_with_lead(r"^job size: \d"):
-        run = Run(
+        run = PrintedRun(
             "message-rate", launch.line, failed_check=launch.quote(r"^Verification failed on rank")
         )
         run.keys = {key: launch.count(rf"^{label}: <I>") for label, key in _SETTINGS.items()}
@@ -30,10 +30,10 @@ def read(output: Section) -> Iterator[Run]:
             yield run
 
 
-def _machine_readable(output: Section) -> Iterator[Run]:
+def _machine_readable(output: Passage) -> Iterator[PrintedRun]:
     for line in output.split(r"^(?:\d{1,18} ){7}(?:\d+\.\d\d ){3}\d+\.\d\d$"):
         cells = line.text.partition("\n")[0].split(" ")
-        run = Run(
+        run = PrintedRun(
             "message-rate", line.line, keys=dict(zip(_SETTINGS.values(), cells, strict=False))
         )
         for pattern, cell in zip(_PATTERNS, cells[7:], strict=True):

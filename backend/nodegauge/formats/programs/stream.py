@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator
 
 from nodegauge.formats.programs import hpcc
-from nodegauge.formats.run import Run
-from nodegauge.formats.section import Program, Section, number
+from nodegauge.formats.run import PrintedRun
+from nodegauge.formats.section import Passage, Program, number
 
 _HEADER = r"^Function (?:Best )?Rate ?\(?([KMG]i?B/s)"
 _ROW = r"^(Copy|Scale|Add|Triad|Assignment|Scaling|Summing|SAXPYing) ?: ?<N>(?: [\d*]|\n)"
@@ -20,13 +20,13 @@ _START = (
 )
 
 
-def read(output: Section) -> Iterator[Run]:
+def read(output: Passage) -> Iterator[PrintedRun]:
     """Each table takes its settings from the text above it, and its verdict from the text below."""
     own = hpcc.outside(output)
     if not own.find(_HEADER) and own.find(_WHOLE_ROW):
         yield from _excerpts(own)
         return
-    settings, unfinished = Run("stream"), None
+    settings, unfinished = PrintedRun("stream"), None
     for part in own.split_with_lead(_HEADER):
         if unit := part.word(_HEADER):
             yield _run(part, settings, unit)
@@ -35,10 +35,10 @@ def read(output: Section) -> Iterator[Run]:
             banners = list(part.split(_NVIDIA)) or [part, *part.split(_BANNER)]
             settings = _described(banners[-1])
     if unfinished:
-        yield Run("stream", unfinished.line, cut_off=True)
+        yield PrintedRun("stream", unfinished.line, cut_off=True)
 
 
-def _excerpts(output: Section) -> Iterator[Run]:
+def _excerpts(output: Passage) -> Iterator[PrintedRun]:
     """Only some rows were kept. A run starts where the first of them comes again."""
     settings = _described(output)
     for rows in output.split(rf"^{output.word(_WHOLE_ROW)}: <N> <N> <N> <N>$"):
@@ -47,8 +47,8 @@ def _excerpts(output: Section) -> Iterator[Run]:
         yield run
 
 
-def _run(table: Section, settings: Run, unit: str) -> Run:
-    run = Run("stream", table.line, node=settings.node, keys=dict(settings.keys))
+def _run(table: Passage, settings: PrintedRun, unit: str) -> PrintedRun:
+    run = PrintedRun("stream", table.line, node=settings.node, keys=dict(settings.keys))
     run.failed_check = table.quote(r"Failed Validation")
     for row in table.each(_ROW):
         run.add(_OLD_NAMES.get(row[1], row[1]), number(row[2]), unit)
@@ -58,8 +58,8 @@ def _run(table: Section, settings: Run, unit: str) -> Run:
     return run
 
 
-def _described(banner: Section) -> Run:
-    run = Run("stream")
+def _described(banner: Passage) -> PrintedRun:
+    run = PrintedRun("stream")
     elements = banner.count(r"^(?:Total Aggregate )?Array (?:size ?= ?|elements )<I>")
     width = banner.count(r"^(?:This system uses|Assuming) <I> bytes per") or 8
     # NVIDIA's port gives the elements, their width and a further factor.

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from nodegauge.formats.documents import Field, document
-from nodegauge.formats.run import Figure, Run, short_host
-from nodegauge.formats.section import Program, Section
+from nodegauge.formats.documents import JsonValue, document
+from nodegauge.formats.run import PrintedNumber, PrintedRun, short_host
+from nodegauge.formats.section import Passage, Program
 from nodegauge.model.traits import Resource
 
 _SUMMARY = r'^\{\s{0,3}(?:"node": ?"[^"\n]{1,200}",\s{0,3})?"[\w:.-]{1,100}/[^"\n]{1,400}": ?[-\dN]'
@@ -43,13 +43,13 @@ _MUST_BE_ONE = re.compile(r".*_(pass|correctness)|is_valid")
 _MUST_BE_ZERO = ("return_code", "abort")
 
 
-def read(output: Section) -> Iterator[Run]:
+def read(output: Passage) -> Iterator[PrintedRun]:
     unknown: set[str] = set()
-    runs: list[Run] = []
+    runs: list[PrintedRun] = []
     for part in output.split(_SUMMARY):
         summary = document(part)
         if summary is None:
-            yield Run("superbench", part.line, cut_off=True)
+            yield PrintedRun("superbench", part.line, cut_off=True)
         else:
             runs += _runs(summary, part.line, unknown)
     # A benchmark that ends in an error on every node is set up wrongly, or not made for them.
@@ -59,19 +59,21 @@ def read(output: Section) -> Iterator[Run]:
     yield from runs
     if unknown:
         names = ", ".join(sorted(unknown))
-        yield Run("superbench", remarks=[f"some metrics have no known unit; left out of: {names}"])
+        yield PrintedRun(
+            "superbench", remarks=[f"some metrics have no known unit; left out of: {names}"]
+        )
 
 
-def _runs(summary: Field, line: int, unknown: set[str]) -> Iterator[Run]:
+def _runs(summary: JsonValue, line: int, unknown: set[str]) -> Iterator[PrintedRun]:
     node = summary["node"].text
-    runs: dict[tuple[str | None, ...], Run] = {}
+    runs: dict[tuple[str | None, ...], PrintedRun] = {}
     for key, value in summary.items():
         if not (parts := _KEY.fullmatch(key[:500])) or value.number is None:
             continue
         benchmark, variant, model, metric, rank = parts.groups()
         run = runs.get((benchmark, variant, model))
         if run is None:
-            run = Run(benchmark, line, node=node and short_host(node), remote=bool(node))
+            run = PrintedRun(benchmark, line, node=node and short_host(node), remote=bool(node))
             run.tag(variant=variant, model=model)
             runs[benchmark, variant, model] = run
         if metric in _MUST_BE_ZERO or _MUST_BE_ONE.fullmatch(metric):
@@ -80,7 +82,9 @@ def _runs(summary: Field, line: int, unknown: set[str]) -> Iterator[Run]:
                 run.failed_check = run.failed_check if metric in _MUST_BE_ZERO else run.failure
         elif known := _unit(benchmark, metric.lower()):
             if value.number > 0:  # -1 marks what it could not measure, and 0.00 a rounded rate
-                figure = Figure(metric, value.number, known[0], {"device": rank}, resource=known[1])
+                figure = PrintedNumber(
+                    metric, value.number, known[0], {"device": rank}, resource=known[1]
+                )
                 figure.quantity = "tail" if re.search(r"_9\d(\.\d+)?$", metric) else None
                 run.figures.append(figure)
         else:

@@ -2,23 +2,23 @@
 
 from collections.abc import Iterator
 
-from nodegauge.formats.run import Run
-from nodegauge.formats.section import Program, Section, number
+from nodegauge.formats.run import PrintedRun
+from nodegauge.formats.section import Passage, Program, number
 
 _BANNER = r"^vasp\.(\d\.\d+(?:\.\d+)?).*\n(?:\n?executed on .*)"
 _ELAPSED = r"^Elapsed time \(sec\): (\d+\.\d{3})"
 _STEPS = {"electronic_step_time": "LOOP", "ionic_step_time": r"LOOP\+"}
 
 
-def read(output: Section) -> Iterator[Run]:
+def read(output: Passage) -> Iterator[PrintedRun]:
     for launch in output.split_with_lead(_BANNER):
         for at, part in enumerate(launch.split_after(_ELAPSED)):
             if part.find(_ELAPSED) or (not at and part.find(_BANNER)):
                 yield _run(part)
 
 
-def _run(launch: Section) -> Run:
-    run = Run("vasp", launch.line_of(rf"{_BANNER}|{_ELAPSED}"))
+def _run(launch: Passage) -> PrintedRun:
+    run = PrintedRun("vasp", launch.line_of(rf"{_BANNER}|{_ELAPSED}"))
     run.time = launch.time(r"^executed on .{0,40}date (\d{4}\.\d\d\.\d\d \d\d:\d\d:\d\d)")
     run.tag(
         ranks=launch.count(r"^running (?:on )?<I> (?:mpi-ranks|total cores|nodes)"),

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 
 from nodegauge.formats.tables import vocabulary
 from nodegauge.formats.tables.header import OF_THE_VALUE, unit_of_value
-from nodegauge.formats.tables.source import Source
+from nodegauge.formats.tables.source import SourceColumn
 from nodegauge.model import units
 from nodegauge.model.columns import Use
 
 _FIRST_SPREADSHEET_DAY = 20_000  # in 1954; a smaller number under "date" is none
 
 
-def by_name(columns: Sequence[Source]) -> Iterator[tuple[Source, Use]]:
+def by_name(columns: Sequence[SourceColumn]) -> Iterator[tuple[SourceColumn, Use]]:
     """Candidates, the best first. In a user's own table, `time` may be a result."""
     named = {column.plain: column for column in reversed(columns)}
     for role, spellings in vocabulary.FIELD_NAMES.items():
@@ -27,7 +27,7 @@ def by_name(columns: Sequence[Source]) -> Iterator[tuple[Source, Use]]:
             yield column, Use("result", unit=unit)
 
 
-def _fits(role: str, column: Source, beside: set[str]) -> bool:
+def _fits(role: str, column: SourceColumn, beside: set[str]) -> bool:
     seen = column.seen
     if role == "time":
         is_clock = all(re.match(r"\d\d?:\d\d", cell) for cell in seen.cells)
@@ -43,7 +43,7 @@ def _fits(role: str, column: Source, beside: set[str]) -> bool:
     return not seen.are_figures or set(seen.cells) == {"1"}
 
 
-def named_as_ends(columns: Sequence[Source]) -> Iterator[tuple[Source, Source]]:
+def named_as_ends(columns: Sequence[SourceColumn]) -> Iterator[tuple[SourceColumn, SourceColumn]]:
     """Columns such as `src` and `dst`, or `host1` and `host2`."""
     ends = {
         re.sub(r"_?(host_?name|node_?name|node|host)_?", "", column.plain): column
@@ -53,7 +53,7 @@ def named_as_ends(columns: Sequence[Source]) -> Iterator[tuple[Source, Source]]:
     return ((ends[a], ends[b]) for a, b in vocabulary.PAIRS if a in ends and b in ends)
 
 
-def pairs(columns: Sequence[Source]) -> Iterator[tuple[Source, Source]]:
+def pairs(columns: Sequence[SourceColumn]) -> Iterator[tuple[SourceColumn, SourceColumn]]:
     """The ends that surely hold nodes."""
     for near, far in named_as_ends(columns):
         cells = near.seen.cells + far.seen.cells
@@ -64,7 +64,7 @@ def pairs(columns: Sequence[Source]) -> Iterator[tuple[Source, Source]]:
             yield near, far
 
 
-def by_cells(columns: Sequence[Source]) -> Iterator[tuple[Source, Use]]:
+def by_cells(columns: Sequence[SourceColumn]) -> Iterator[tuple[SourceColumn, Use]]:
     for column in columns:
         name, seen = column.heading.name, column.seen
         is_stamp = re.search(r"stamp|epoch|date|start|^ts$|^when$|unix", name)

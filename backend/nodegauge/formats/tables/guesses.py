@@ -3,7 +3,7 @@
 import re
 
 from nodegauge.formats.tables import vocabulary
-from nodegauge.formats.tables.source import Source
+from nodegauge.formats.tables.source import SourceColumn
 from nodegauge.model import units
 from nodegauge.model.columns import Use
 from nodegauge.model.state import LASTING_KEYS, READINGS
@@ -17,7 +17,7 @@ STATE = "state"
 _READINGS = frozenset(READINGS) - {"processes"}
 
 
-def guess(column: Source, has_nodes: bool, is_export: bool) -> Use:
+def guess(column: SourceColumn, has_nodes: bool, is_export: bool) -> Use:
     key = column.key
     as_named = Use("context" if column.is_context else "tag", key)
     if not column.plain and (column.is_ours or _counts_rows(column)):
@@ -34,7 +34,7 @@ def guess(column: Source, has_nodes: bool, is_export: bool) -> Use:
     return _by_name(column) or (_beside_a_value if column.is_ours else _by_cells)(column)
 
 
-def _counts_rows(column: Source) -> bool:
+def _counts_rows(column: SourceColumn) -> bool:
     """R and pandas number their rows in a first column without a name."""
     cells = column.sample.columns[column.at].head(3).to_list()
     return column.at == 0 and cells in (
@@ -43,7 +43,7 @@ def _counts_rows(column: Source) -> bool:
     )
 
 
-def _by_name(column: Source) -> Use | None:
+def _by_name(column: SourceColumn) -> Use | None:
     own, key = column.heading, column.key
     if own.words & vocabulary.DEVIATIONS or own.words >= {"st", "dev"}:
         return Use("spread", unit=own.unit or ("1" if own.words & {"cv", "rsd"} else ""))
@@ -52,7 +52,7 @@ def _by_name(column: Source) -> Use | None:
     return _state(column) if vocabulary.is_either(key) and not own.unit else None
 
 
-def _is_incidental(column: Source) -> bool:
+def _is_incidental(column: SourceColumn) -> bool:
     own, key = column.heading, column.key
     if column.name == "#" or key in ("result", "check"):
         return column.name == "#" or column.seen.kind == "text"
@@ -71,7 +71,7 @@ def _is_incidental(column: Source) -> bool:
     return not (is_timed or is_told) and any(map(vocabulary.is_incidental, (key, own.name)))
 
 
-def _state(column: Source) -> Use:
+def _state(column: SourceColumn) -> Use:
     key = column.key
     if column.is_ours or not (seen := column.seen).are_figures:
         return Use(STATE, key)
@@ -82,7 +82,7 @@ def _state(column: Source) -> Use:
     return _figures(column) if is_result else Use(STATE, key)
 
 
-def _beside_a_value(column: Source) -> Use:
+def _beside_a_value(column: SourceColumn) -> Use:
     """Beside a column of values, what else was measured only describes the run."""
     own = column.heading
     if own.words & (vocabulary.SETTINGS | vocabulary.LIMITS):
@@ -95,7 +95,7 @@ def _beside_a_value(column: Source) -> Use:
     return Use("context" if is_measured or seen.kind == "date" else "tag", column.key)
 
 
-def _by_cells(column: Source) -> Use:
+def _by_cells(column: SourceColumn) -> Use:
     seen = column.seen
     if seen.kind == "empty":
         return Use("skip")
@@ -115,7 +115,7 @@ def _by_cells(column: Source) -> Use:
     return Use("context" if is_remark else "tag", column.key)
 
 
-def _figures(column: Source) -> Use:
+def _figures(column: SourceColumn) -> Use:
     own, seen, tag = column.heading, column.seen, Use("tag", column.key)
     unit = own.unit or seen.unit
     base = units.conversion(unit).base if unit else ""

@@ -17,9 +17,9 @@ from nodegauge.formats.tables.header import (
     plain_name,
 )
 from nodegauge.formats.tables.headings import heading
-from nodegauge.formats.tables.samples import Sample
+from nodegauge.formats.tables.samples import ColumnSample
 from nodegauge.formats.tables.sheet import Sheet
-from nodegauge.formats.tables.source import Source
+from nodegauge.formats.tables.source import SourceColumn
 from nodegauge.model import units
 from nodegauge.model.columns import Use
 from nodegauge.model.errors import Refused, quoted
@@ -40,9 +40,9 @@ class Layout:
             raise OverLimit(
                 f"line {sheet.header_line}: the table is over the limit of {MOST_COLUMNS:,} columns"
             )
-        self.sheet, self.sample, self.is_ours = sheet, Sample(sheet), is_header(sheet.header)
+        self.sheet, self.sample, self.is_ours = sheet, ColumnSample(sheet), is_header(sheet.header)
         self.columns = [
-            Source(at, cell or "", self.sample, self.is_ours)
+            SourceColumn(at, cell or "", self.sample, self.is_ours)
             for at, cell in enumerate(sheet.header)
         ]
         self.uses: dict[int, Use] = {}
@@ -91,10 +91,10 @@ class Layout:
         named = (use for name, use in self.unmatched.items() if plain_name(name) == wanted)
         return next((use for use in named if use.role == "result"), None)
 
-    def _open(self) -> list[Source]:
+    def _open(self) -> list[SourceColumn]:
         return [column for column in self.columns if column.at not in self.uses]
 
-    def _offer(self, candidates: Iterable[tuple[Source, Use]]) -> None:
+    def _offer(self, candidates: Iterable[tuple[SourceColumn, Use]]) -> None:
         for column, use in candidates:
             is_taken = any((one.role, one.key) == (use.role, use.key) for one in self.uses.values())
             if column.at not in self.uses and not is_taken:
@@ -214,7 +214,7 @@ class Layout:
             found.add((use.role, use.key))
 
 
-def _completed(use: Use, column: Source) -> Use:
+def _completed(use: Use, column: SourceColumn) -> Use:
     """What the user left open is taken from the heading."""
     if use.role == "result":
         return replace(use, key=use.key or column.metric, unit=use.unit or column.heading.unit)

@@ -11,7 +11,7 @@ import re
 import polars as pl
 
 from nodegauge.formats import names
-from nodegauge.formats.reading import Reading
+from nodegauge.formats.reading import Gatherer
 from nodegauge.formats.tables import keys
 from nodegauge.formats.tables.header import REQUIRED, Header
 from nodegauge.formats.tables.sheet import Cells
@@ -26,7 +26,7 @@ _TIME = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:]{8}(\.[0-9]{1,6})?(Z|[-+][
 _UNPLAIN = re.compile(r"(?:^|\x1f)[#' ]")
 
 
-def measurements(header: Header, cells: Cells, reading: Reading) -> pl.DataFrame | None:
+def measurements(header: Header, cells: Cells, reading: Gatherer) -> pl.DataFrame | None:
     """What `rows` would make of a batch with decimal points, or None."""
     defaults = reading.defaults
     keys_used = len(header.tags | defaults.tags) + len(header.context | defaults.context)
@@ -42,7 +42,7 @@ def measurements(header: Header, cells: Cells, reading: Reading) -> pl.DataFrame
     return pl.DataFrame(columns, schema=TABLE_SCHEMA) if rows else None
 
 
-def _row(row: list[str], header: Header, reading: Reading) -> tuple[object, ...]:
+def _row(row: list[str], header: Header, reading: Gatherer) -> tuple[object, ...]:
     defaults = reading.defaults
     cell = {name: row[at] for name, at in header.fields.items()}
     machine, node, time = (cell.get(name, "") for name in ("machine", "node", "time"))

@@ -14,8 +14,8 @@ import polars as pl
 from nodegauge.formats import names
 from nodegauge.formats.reading import (
     MOST_REPETITIONS,
+    Gatherer,
     OverLimit,
-    Reading,
     check_key_count,
     check_series_count,
 )
@@ -36,7 +36,7 @@ _CONVERSIONS = pl.Schema(
 
 
 def read_rows(
-    format_: str, sheet: Sheet, header: Header, settled: dict[str, bool], reading: Reading
+    format_: str, sheet: Sheet, header: Header, settled: dict[str, bool], reading: Gatherer
 ) -> None:
     """`settled` has the habits that the user named."""
 
@@ -64,7 +64,7 @@ class _Batch:
         self._unsplit = cells.faults
         self._faults = self._constant(None)
 
-    def measurements(self, habits: Habits, reading: Reading) -> pl.DataFrame:
+    def measurements(self, habits: Habits, reading: Gatherer) -> pl.DataFrame:
         defaults = reading.defaults
         if self._sheet.escaped:
             self._blame(self._columns[0].str.contains(r"^#(?:[^N]|$)"), "it is a comment")
@@ -199,7 +199,7 @@ class _Batch:
             return done
         return done.fill_null(self._spelled(_only(cells, done.is_null()), spell))
 
-    def _conversions(self, metrics: pl.Series, reading: Reading) -> pl.DataFrame:
+    def _conversions(self, metrics: pl.Series, reading: Gatherer) -> pl.DataFrame:
         written = self._field("unit").fill_null(self._header.unit)
         pairs = pl.DataFrame({"metric": metrics.fill_null(""), "written": written})
         distinct = pairs.unique(maintain_order=True)
@@ -236,7 +236,7 @@ class _Batch:
         inside = pl.concat_str(pl.all(), separator=",", ignore_nulls=True)
         return pl.DataFrame(members).select("{" + inside + "}").to_series()
 
-    def _warn(self, reading: Reading) -> None:
+    def _warn(self, reading: Gatherer) -> None:
         for position in self._header.unnamed:
             if position and (self._columns[position].str.strip_chars() != "").any():
                 reading.warn(f"column {position + 1} has no name and was left out")

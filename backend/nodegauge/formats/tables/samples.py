@@ -159,7 +159,7 @@ def _is_round(number: float) -> bool:
     return is_binary or (float(f"{number:.2g}") == number and (number == whole or number < 1))
 
 
-class Sample:
+class ColumnSample:
     """Nothing is read until it is asked for: most headers in our own words need no sample."""
 
     def __init__(self, sheet: Sheet) -> None:

@@ -7,7 +7,7 @@ from functools import cached_property
 from nodegauge.formats.tables import vocabulary
 from nodegauge.formats.tables.header import TAG_PREFIX, plain_name, unescaped
 from nodegauge.formats.tables.headings import Heading, heading
-from nodegauge.formats.tables.samples import Sample, Seen
+from nodegauge.formats.tables.samples import ColumnSample, Seen
 from nodegauge.model import units
 from nodegauge.model.tags import CONTEXT_PREFIX, SIZE_KEYS, spell_key
 from nodegauge.model.traits import SENSORS
@@ -17,10 +17,10 @@ _NAMED_BY_UNIT = SENSORS | {"s": "time", "B/s": "bandwidth", "flop/s": "flops", 
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceColumn:
     at: int
     written: str
-    sample: Sample
+    sample: ColumnSample
     is_ours: bool  # its table has the columns benchmark, metric, value and unit
 
     @property

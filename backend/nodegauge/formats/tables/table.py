@@ -4,7 +4,7 @@ import re
 import statistics
 from collections.abc import Sequence
 
-from nodegauge.formats.reading import Reading
+from nodegauge.formats.reading import Gatherer
 from nodegauge.formats.tables import fields, vocabulary
 from nodegauge.formats.tables.guesses import UNITLESS
 from nodegauge.formats.tables.habits import Unsettled
@@ -25,7 +25,7 @@ from nodegauge.model.errors import quoted
 _MOST_FLAGS = 40
 
 
-def read_tables(format_: str, sheets: Sequence[Sheet], reading: Reading) -> None:
+def read_tables(format_: str, sheets: Sequence[Sheet], reading: Gatherer) -> None:
     """A document may hold tables of other things beside those of results."""
     wanting = []
     for sheet in sheets:
@@ -39,7 +39,7 @@ def read_tables(format_: str, sheets: Sequence[Sheet], reading: Reading) -> None
         reading.warn(f"a table was left out: {left_out}")
 
 
-def read_table(format_: str, sheet: Sheet, reading: Reading) -> None:
+def read_table(format_: str, sheet: Sheet, reading: Gatherer) -> None:
     layout = Layout(sheet, reading.choices, bool(reading.benchmark))
     columns = _columns(layout)
     if not layout.having("result") or not (layout.chosen or any(sheet.header)):
@@ -141,7 +141,7 @@ def _request(layout: Layout, columns: list[Column]) -> str:
     return f"{where} has no units{unknown}. {advice}"
 
 
-def _warn_of_nodes(layout: Layout, reading: Reading) -> None:
+def _warn_of_nodes(layout: Layout, reading: Gatherer) -> None:
     """Results without a node accuse nobody, so a tag that may hold the nodes is pointed out."""
     if layout.is_ours or layout.having("node") or any(one.node for one in layout.columns):
         return
@@ -160,7 +160,7 @@ def _warn_of_nodes(layout: Layout, reading: Reading) -> None:
         )
 
 
-def _warn_of_failures(layout: Layout, reading: Reading) -> None:
+def _warn_of_failures(layout: Layout, reading: Gatherer) -> None:
     """Such a row is kept: FAIL as often means too slow, which is what we look for."""
     for column in (layout.columns[at] for at in layout.having("context") if not layout.is_ours):
         failed = (cell for cell in column.seen.cells if vocabulary.says_failed(column.key, cell))
@@ -171,7 +171,7 @@ def _warn_of_failures(layout: Layout, reading: Reading) -> None:
             )
 
 
-def _warn(layout: Layout, columns: list[Column], reading: Reading) -> None:
+def _warn(layout: Layout, columns: list[Column], reading: Gatherer) -> None:
     _warn_of_nodes(layout, reading)
     _warn_of_failures(layout, reading)
     for at, column in enumerate(columns):

@@ -14,7 +14,7 @@ _COLUMNS = [remedies.c[name] for name in Remedy.__slots__]
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class RetestResult:
     benchmark: str
     metric: str
     unit: str
@@ -70,9 +70,9 @@ def move(
 
 def latest_readings(
     connection: Connection, machine_id: int, node: str, since: datetime
-) -> list[Reading]:
+) -> list[RetestResult]:
     """A node's latest value in each series, of the runs since then."""
-    columns = [*(series.c[name] for name in Reading.__slots__[:4]), each_measurement.c.value]
+    columns = [*(series.c[name] for name in RetestResult.__slots__[:4]), each_measurement.c.value]
     query = (
         select(*[*columns, runs.c.time])
         .join_from(nodes, runs, runs.c.node_id == nodes.c.id)
@@ -83,8 +83,8 @@ def latest_readings(
         .order_by(runs.c.time, runs.c.id)
     )
     # A series has several values in one run where each core or device was measured.
-    latest: dict[tuple[object, ...], list[Reading]] = {}
-    for reading in (Reading(*row) for row in connection.execute(query)):
+    latest: dict[tuple[object, ...], list[RetestResult]] = {}
+    for reading in (RetestResult(*row) for row in connection.execute(query)):
         key = (reading.benchmark, reading.metric, reading.unit, *sorted(reading.tags.items()))
         latest[key] = [
             *(each for each in latest.get(key, []) if each.time == reading.time),

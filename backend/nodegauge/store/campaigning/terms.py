@@ -13,11 +13,9 @@ from nodegauge.model.measurement import Measurement
 from nodegauge.model.selection import Selection
 from nodegauge.model.terms import StoredTerms, Terms
 from nodegauge.model.verdict import Verdict
-from nodegauge.store.inventory import catalogue
-from nodegauge.store.judging import events
+from nodegauge.store.inventory import catalogue, names
+from nodegauge.store.judging import events, verdicts
 from nodegauge.store.results import measurements
-from nodegauge.store.inventory import names
-from nodegauge.store.judging import verdicts
 from nodegauge.store.tables.campaigns import terms
 from nodegauge.store.tables.measurements import machines
 

@@ -23,7 +23,7 @@ _BATCH_BYTES = 8 * 2**20
 
 
 @dataclass(frozen=True, slots=True)
-class Claim:
+class PendingUpload:
     id: int
     received_at: datetime
     size: int
@@ -53,7 +53,7 @@ class Counted:
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class UploadOutcome:
     id: int
     status: str
     machines: list[str]
@@ -65,7 +65,7 @@ class Outcome:
     repeats: int | None = None
 
 
-def claim(connection: Connection, large: bool) -> list[Claim]:
+def claim(connection: Connection, large: bool) -> list[PendingUpload]:
     """Lock the next uploads until the transaction ends, or its process does.
 
     One that was tried before comes alone and after the others: it may be what ended that try.
@@ -89,7 +89,7 @@ def claim(connection: Connection, large: bool) -> list[Claim]:
         or connection.execute(pending.order_by(upload_tries.c.count, uploads.c.id).limit(1)).all()
     )
     return [
-        Claim(
+        PendingUpload(
             row.id,
             row.received_at,
             row.size,
@@ -116,7 +116,7 @@ def hold_bytes(connection: Connection, digests: Sequence[bytes]) -> None:
     connection.execute(text(lock), {"keys": keys})
 
 
-def counted_like(connection: Connection, claims: Sequence[Claim]) -> list[Counted]:
+def counted_like(connection: Connection, claims: Sequence[PendingUpload]) -> list[Counted]:
     """Those with the bytes of one of these, or an old file's name."""
     digests = sorted({one.body_digest for one in claims if one.body_digest and not one.stored})
     hold_bytes(connection, digests)
@@ -153,8 +153,8 @@ def contents(connection: Connection, ids: Sequence[int]) -> dict[int, bytes]:
     return {upload_id: file.getvalue() for upload_id, file in files.items()}
 
 
-def settle(connection: Connection, outcomes: Sequence[Outcome]) -> None:
-    names = [name for name in Outcome.__slots__ if name != "id"]
+def settle(connection: Connection, outcomes: Sequence[UploadOutcome]) -> None:
+    names = [name for name in UploadOutcome.__slots__ if name != "id"]
     connection.execute(
         update(uploads).where(uploads.c.id == bindparam("upload")),
         [{"upload": one.id} | {name: getattr(one, name) for name in names} for one in outcomes],

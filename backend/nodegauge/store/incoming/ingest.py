@@ -14,11 +14,10 @@ from sqlalchemy.dialects.postgresql import array
 from nodegauge.model import limits
 from nodegauge.model.measurement import SERIES_COLUMNS
 from nodegauge.model.traits import CHOICES
-from nodegauge.store.results import cores
-from nodegauge.store.inventory import names
-from nodegauge.store.incoming import states
-from nodegauge.store.inventory import traits
 from nodegauge.store.database import driver
+from nodegauge.store.incoming import states
+from nodegauge.store.inventory import names, traits
+from nodegauge.store.results import cores
 from nodegauge.store.tables.measurements import (
     CHANGE_READERS,
     RUNS_PER_UPLOAD,

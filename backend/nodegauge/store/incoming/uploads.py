@@ -9,13 +9,11 @@ from sqlalchemy import ColumnElement, Connection, Select, and_, delete, exists, 
 
 from nodegauge.model.errors import Refused
 from nodegauge.model.measurement import Hints
-from nodegauge.store.incoming import backlog
-from nodegauge.store.workload import batch_jobs
-from nodegauge.store.incoming import ingest
-from nodegauge.store.incoming import intake
-from nodegauge.store.inventory import pruning
 from nodegauge.store.database import among
+from nodegauge.store.incoming import backlog, ingest, intake
+from nodegauge.store.inventory import pruning
 from nodegauge.store.tables.uploads import upload_parts, uploads
+from nodegauge.store.workload import batch_jobs
 
 Status = Literal["pending", "done", "rejected"]
 

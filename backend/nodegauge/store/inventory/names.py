@@ -16,8 +16,8 @@ from sqlalchemy.dialects.postgresql import insert
 from nodegauge.model import hostlist
 from nodegauge.model.measurement import SERIES_COLUMNS
 from nodegauge.model.traits import CHOICES
-from nodegauge.store.inventory import traits
 from nodegauge.store.database import among
+from nodegauge.store.inventory import traits
 from nodegauge.store.tables.measurements import former_names, machines, nodes, series
 
 _Key = tuple[int, UUID]  # machine id and digest

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from sqlalchemy import Connection, delete, func, insert, select
 
-from nodegauge.store.inventory import names
 from nodegauge.store.database import among
+from nodegauge.store.inventory import names
 from nodegauge.store.tables.findings import exclusions
 from nodegauge.store.tables.measurements import measurements, nodes, prunings, runs, series
 

@@ -10,9 +10,9 @@ from psycopg import sql
 from pydantic_core import from_json
 from sqlalchemy import Connection
 
-from nodegauge.store.results import cores
 from nodegauge.store.database import driver
 from nodegauge.store.incoming.ingest import copy_text
+from nodegauge.store.results import cores
 
 NO_CORE = -1
 _RUNS_PER_QUERY = 50_000

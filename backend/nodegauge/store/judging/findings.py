@@ -56,7 +56,7 @@ class StoredFinding:
 
 
 @dataclass(frozen=True, slots=True)
-class Wanted:
+class FindingFilter:
     """`since` and `until` select the findings that held at some time between them."""
 
     machine: str | None = None
@@ -99,7 +99,10 @@ def _where(connection: Connection, *conditions: ColumnElement[bool]) -> list[Sto
 
 
 def listing(
-    connection: Connection, wanted: Wanted, after: Place | None = None, limit: int | None = None
+    connection: Connection,
+    wanted: FindingFilter,
+    after: Place | None = None,
+    limit: int | None = None,
 ) -> list[StoredFinding]:
     """Those that still hold first, then by importance."""
     column = findings.c

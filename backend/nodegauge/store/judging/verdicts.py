@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, case, delete, func, literal, select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from nodegauge.model.diagnosis import Difference
+from nodegauge.model.diagnosis import OddKey
 from nodegauge.model.hostlist import natural_order
 from nodegauge.model.times import EARLIEST
 from nodegauge.model.verdict import NEVER_MEASURED, Policy, Verdict
@@ -49,7 +49,7 @@ def stored(
 
 
 def _verdict(machine: str, row: Row[*tuple[Any, ...]]) -> Verdict:
-    differences = [Difference(**one) for one in row.differences]
+    differences = [OddKey(**one) for one in row.differences]
     return replace(Verdict(machine, *row), differences=differences)
 
 

@@ -30,8 +30,8 @@ from nodegauge.model import hostlist, limits
 from nodegauge.model.catalogue import Run, RunResult
 from nodegauge.model.measurement import Measurement
 from nodegauge.model.selection import Selection
-from nodegauge.store.results import cores
 from nodegauge.store.database import among
+from nodegauge.store.results import cores
 from nodegauge.store.tables.measurements import (
     RUNS_PER_UPLOAD,
     each_measurement,
@@ -43,7 +43,7 @@ from nodegauge.store.tables.measurements import (
 from nodegauge.store.tables.measurements import whole_runs as runs
 
 
-class Place(NamedTuple):
+class ListingKey(NamedTuple):
     """Where a measurement stands in the order of a listing."""
 
     series_id: int
@@ -103,14 +103,14 @@ def during(time: ColumnElement[datetime], selection: Selection) -> list[ColumnEl
 
 
 def page(
-    connection: Connection, selection: Selection, after: Place | None, limit: int
-) -> list[tuple[Place, Measurement]]:
+    connection: Connection, selection: Selection, after: ListingKey | None, limit: int
+) -> list[tuple[ListingKey, Measurement]]:
     """The next measurements, series by series and oldest first within each."""
     wanted = [one for one in series_ids(connection, selection) if not after or one >= after[0]]
     is_packed = cores.source(connection, wanted) != "measurements"
     source = each_measurement if is_packed else measurements
     core = each_measurement.c.core if is_packed else cast(null(), Integer).label("core")
-    order: list[ColumnElement[Any]] = [source.c[name] for name in Place._fields]
+    order: list[ColumnElement[Any]] = [source.c[name] for name in ListingKey._fields]
     chosen = select(*(source.c[name] for name in measurements.c.keys()), core)  # noqa: SIM118
     chosen = chosen.where(*during(source.c.time, selection))
     if "core" in selection.context:
@@ -129,7 +129,7 @@ def page(
         each = each.render_derived()
         rows = chosen.where(order[0] == each.c.id).order_by(*order).limit(limit).lateral()
         chosen = select(rows).select_from(each).join(rows, true())
-        order = [each.c.n, *(rows.c[name] for name in Place._fields[1:])]
+        order = [each.c.n, *(rows.c[name] for name in ListingKey._fields[1:])]
     return _described(connection, connection.execute(chosen.order_by(*order).limit(limit)).all())
 
 
@@ -142,7 +142,7 @@ def _by_id(
 
 def _described(
     connection: Connection, rows: Sequence[Row[*tuple[Any, ...]]]
-) -> list[tuple[Place, Measurement]]:
+) -> list[tuple[ListingKey, Measurement]]:
     """Rows of `measurements`, filled in. Each series and run is fetched and decoded only once."""
     names = series.c["benchmark", "metric", "unit", "better", "tags", "resource", "quantity"]
     of_series = _by_id(
@@ -176,7 +176,7 @@ def _described(
             *traits,
         )
         described.append(
-            (Place(series_id, time, run_id, position), Measurement(machine, name, time, *what))
+            (ListingKey(series_id, time, run_id, position), Measurement(machine, name, time, *what))
         )
     return described
 

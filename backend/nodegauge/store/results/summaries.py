@@ -4,8 +4,8 @@ from datetime import timedelta
 
 from sqlalchemy import Connection, text
 
-from nodegauge.store.results import cores
 from nodegauge.store.inventory import names
+from nodegauge.store.results import cores
 from nodegauge.store.results.samples import EXACT_RESULTS, INCLUDED, RECORD, packed
 
 SERIES_PER_BATCH = 200

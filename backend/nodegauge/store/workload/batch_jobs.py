@@ -10,14 +10,14 @@ from sqlalchemy.dialects.postgresql import JSONB
 from nodegauge.model import hostlist
 from nodegauge.model.batch_job import JOBS_SCHEMA, LONGEST_SILENCE, believed_until, each_once
 from nodegauge.model.times import EARLIEST, LATEST
-from nodegauge.store.judging import events
-from nodegauge.store.workload import job_settings
 from nodegauge.store.database import among, driver
+from nodegauge.store.judging import events
 from nodegauge.store.tables.batch_jobs import IS_LONG, batch_jobs, job_changes
 from nodegauge.store.tables.batch_jobs import job_settings as settings_table
 from nodegauge.store.tables.findings import findings
 from nodegauge.store.tables.measurements import machines
 from nodegauge.store.tables.uploads import upload_parts, uploads
+from nodegauge.store.workload import job_settings
 
 AGENT = 0
 # An agent's running job is written again only when its `until` has aged by this much.

@@ -39,7 +39,7 @@ Place = tuple[datetime, str, str]
 
 
 @dataclass(frozen=True, slots=True)
-class Wanted:
+class JobFilter:
     """The jobs that ran on any of these nodes at some time from `since` to `until`."""
 
     nodes: Sequence[str] | None = None
@@ -52,7 +52,7 @@ def _jobs(machine_id: int, machine: str) -> _Query:
     return select(literal(machine).label("machine"), *own).where(_JOB.machine_id == machine_id)
 
 
-def _on_nodes(nodes: Sequence[str], wanted: Wanted) -> ColumnElement[bool]:
+def _on_nodes(nodes: Sequence[str], wanted: JobFilter) -> ColumnElement[bool]:
     """`&&` has an index, but compares each name with each. `= ANY` looks each up in a hash."""
     names = literal(list(nodes), ARRAY(Text))
     until = wanted.until or datetime.now(UTC)
@@ -64,7 +64,7 @@ def _on_nodes(nodes: Sequence[str], wanted: Wanted) -> ColumnElement[bool]:
     return select(member).where(member == any_(names)).offset(0).correlate(batch_jobs).exists()
 
 
-def _parts(query: _Query, wanted: Wanted) -> list[_Query]:
+def _parts(query: _Query, wanted: JobFilter) -> list[_Query]:
     """Queries that find the wanted jobs between them, each through an index. The later first."""
     if wanted.until:
         query = query.where(_JOB.start <= wanted.until)
@@ -77,7 +77,7 @@ def _parts(query: _Query, wanted: Wanted) -> list[_Query]:
     return parts if nodes is None else [part.where(_on_nodes(nodes, wanted)) for part in parts]
 
 
-def _latest(query: _Query, wanted: Wanted, limit: int) -> CompoundSelect[*tuple[Any, ...]]:
+def _latest(query: _Query, wanted: JobFilter, limit: int) -> CompoundSelect[*tuple[Any, ...]]:
     recent, *long = _parts(query, wanted)
     # Sorted by an expression, the long ones are not sought by walking through all earlier jobs.
     start = _JOB.start + timedelta()
@@ -93,7 +93,7 @@ def _machines(connection: Connection, only: str | None) -> list[tuple[int, str]]
 
 
 def listing(
-    connection: Connection, machine: str | None, wanted: Wanted, after: Place | None, limit: int
+    connection: Connection, machine: str | None, wanted: JobFilter, after: Place | None, limit: int
 ) -> list[BatchJob]:
     """The latest start first."""
     found: list[BatchJob] = []
@@ -111,13 +111,13 @@ def listing(
     return sorted(found, key=lambda job: job.start, reverse=True)[:limit]
 
 
-def count(connection: Connection, machine_id: int, wanted: Wanted) -> int:
+def count(connection: Connection, machine_id: int, wanted: JobFilter) -> int:
     query = select(func.count()).where(_JOB.machine_id == machine_id)
     return sum(connection.scalar(part) or 0 for part in _parts(query, wanted))
 
 
 def largest(
-    connection: Connection, machine_id: int, machine: str, wanted: Wanted, limit: int
+    connection: Connection, machine_id: int, machine: str, wanted: JobFilter, limit: int
 ) -> list[BatchJob]:
     parts = _parts(_jobs(machine_id, machine), wanted)
     query = union_all(*(part.order_by(_JOB.size.desc(), _JOB.id).limit(limit) for part in parts))
@@ -159,7 +159,7 @@ def earlier_seconds(
     return [(end - start).total_seconds() for start, end in rows]
 
 
-def table(connection: Connection, machine_id: int, wanted: Wanted, limit: int) -> pl.DataFrame:
+def table(connection: Connection, machine_id: int, wanted: JobFilter, limit: int) -> pl.DataFrame:
     """The latest so many, with `JOBS_SCHEMA`."""
     rows = connection.execute(_latest(_jobs(machine_id, ""), wanted, limit)).all()
     frame = pl.DataFrame([tuple(row) for row in rows], JOBS_SCHEMA, orient="row")

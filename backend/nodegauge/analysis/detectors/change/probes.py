@@ -7,7 +7,7 @@ from nodegauge.analysis.numerics.robust import Floats, median
 from nodegauge.analysis.numerics.shifts import SMALLEST_SHIFT, find_shifts, ramp_shape
 from nodegauge.analysis.observations.context import causes_of_change
 from nodegauge.analysis.observations.results import Results
-from nodegauge.analysis.observations.series import Series
+from nodegauge.analysis.observations.series import JudgedSeries
 from nodegauge.analysis.signals import Signal
 
 # A cause is sought among so many results on either side of a change, and this many in all.
@@ -16,7 +16,9 @@ NEAR, MOST_NEAR = 4, 2000
 OVERSHOOT = 0.5
 
 
-def find_probe_changes(series: Series, rows: Results, speed: Floats, shortest: int) -> list[Signal]:
+def find_probe_changes(
+    series: JudgedSeries, rows: Results, speed: Floats, shortest: int
+) -> list[Signal]:
     """A level must hold for `shortest` results. A fall that is soon undone is a mild spell."""
     time, signals = rows.time, []
     longest = longest_spell(series, time)

@@ -37,7 +37,7 @@ MOST_CASES = 24
 
 
 @dataclass(frozen=True, slots=True)
-class Case:
+class SlowStretch:
     """`runs` are its stretch, `before` and `after` its own runs on either side of that.
 
     `rivals` are all candidates that would do about as well, itself first.
@@ -54,7 +54,7 @@ class Case:
     rivals: list[int]
 
 
-class Blame:
+class JobBlame:
     def __init__(self, teams: Teams, smallest: float, dated: bool) -> None:
         self._teams, self._smallest, self._dated = teams, smallest, dated
         self._starts = np.searchsorted(teams.candidate, np.arange(len(teams.names) + 1))
@@ -67,9 +67,9 @@ class Blame:
             self._cuts.append(cut)
             cut *= CUT_STEP
 
-    def cases(self) -> list[Case]:
+    def cases(self) -> list[SlowStretch]:
         """A node between two faulty ones may be chosen first, so each choice is made again."""
-        chosen: list[Case] = []
+        chosen: list[SlowStretch] = []
         while len(chosen) < MOST_CASES and (case := self._strongest(self._left_by(chosen))):
             chosen.append(case)
         for needed in (0, NEEDED_STRENGTH):
@@ -79,13 +79,13 @@ class Blame:
                 chosen = [*others, new] if new and new.strength >= needed else others
         return sorted(chosen, key=lambda case: -case.strength)
 
-    def _left_by(self, cases: list[Case]) -> Mask:
+    def _left_by(self, cases: list[SlowStretch]) -> Mask:
         left = ~self._teams.is_split
         for case in cases:
             left[case.runs] = False
         return left
 
-    def _strongest(self, left: Mask) -> Case | None:
+    def _strongest(self, left: Mask) -> SlowStretch | None:
         found = []
         for cut in self._cuts:
             slow = self._teams.drop < -cut
@@ -98,7 +98,7 @@ class Blame:
         best = max(found, key=lambda case: case.strength, default=None)
         return self._refined(best, left) if best and best.strength > 0 else None
 
-    def _refined(self, case: Case, left: Mask) -> Case | None:
+    def _refined(self, case: SlowStretch, left: Mask) -> SlowStretch | None:
         """The best of the candidates that share its slow runs. Here every run counts in full."""
         teams, cut = self._teams, max(case.depth / 2, self._cuts[0])
         slow = teams.drop < -cut
@@ -141,7 +141,7 @@ class Blame:
 
     def _case(
         self, candidate: int, cut: float, left: Mask, rivals: list[int] | None = None
-    ) -> Case | None:
+    ) -> SlowStretch | None:
         teams = self._teams
         own = teams.member_of[self._starts[candidate] : self._starts[candidate + 1]]
         own, slow, outside = own[left[own]], teams.drop < -cut, left.copy()
@@ -167,7 +167,9 @@ class Blame:
         price = math.log(len(teams.names) * len(self._cuts)) + edges * math.log(len(own))
         strength = float(_log_odds(slow[runs], chance[runs], expected).sum()) - price
         before, after = (int(own[at]) if 0 <= at < len(own) else None for at in (start - 1, end))
-        return Case(candidate, cut, runs, before, after, depth, share, strength, rivals or [])
+        return SlowStretch(
+            candidate, cut, runs, before, after, depth, share, strength, rivals or []
+        )
 
 
 def _log_odds(slow: Mask, chance: Floats, share: float) -> Floats:

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nodegauge.analysis.detectors.slow_in_jobs.blame import Blame, Case
+from nodegauge.analysis.detectors.slow_in_jobs.blame import JobBlame, SlowStretch
 from nodegauge.analysis.numerics.robust import Floats, Mask
 from nodegauge.analysis.observations.pairs import SMALLEST_GAP
 from nodegauge.analysis.observations.results import Results
-from nodegauge.analysis.observations.series import Series
+from nodegauge.analysis.observations.series import JudgedSeries
 from nodegauge.analysis.observations.teams import Teams, read_teams
-from nodegauge.analysis.signals import Setting, Signal
+from nodegauge.analysis.signals import Signal, Surroundings
 
 FEWEST_TEAMS = 8
 # The run of a split is slow beyond so many scatters, and sound within half of that.
@@ -29,7 +29,9 @@ class Blamed:
     time: Floats  # of each run
 
 
-def blame_members(series: Series, rows: Results, speed: Floats, setting: Setting) -> Blamed:
+def blame_members(
+    series: JudgedSeries, rows: Results, speed: Floats, setting: Surroundings
+) -> Blamed:
     """`rows` are results of many nodes, in order."""
     known = setting.topology(), setting.policy.spacing
     teams = read_teams(rows, speed, *known, with_places=not series.is_own)
@@ -37,13 +39,13 @@ def blame_members(series: Series, rows: Results, speed: Floats, setting: Setting
     smallest = SMALLEST_GAP + series.rounding(rows.value)
     signals = _of_splits(teams, time, smallest) if rows.dated else []
     if np.sum(~explained) >= FEWEST_TEAMS:
-        for case in Blame(teams, smallest, rows.dated).cases():
+        for case in JobBlame(teams, smallest, rows.dated).cases():
             explained[case.runs] = True
             signals.append(_signal(teams, case, time if rows.dated else None))
     return Blamed(signals, teams.design[teams.run], ~explained[teams.run], teams, time)
 
 
-def _signal(teams: Teams, case: Case, time: Floats | None) -> Signal:
+def _signal(teams: Teams, case: SlowStretch, time: Floats | None) -> Signal:
     """A switch is blamed only if no node would do as well: a node is the more common fault."""
     nodes = sorted(teams.names[one] for one in case.rivals if one < teams.nodes)
     place = next((teams.names[one] for one in case.rivals if one >= teams.nodes), None)

@@ -16,9 +16,9 @@ from nodegauge.analysis.numerics.robust import MAD_TO_SD, median
 from nodegauge.analysis.observations.occasions import EARLY
 from nodegauge.analysis.observations.pairs import healthy_level
 from nodegauge.analysis.observations.results import Results
-from nodegauge.analysis.observations.series import Series
+from nodegauge.analysis.observations.series import JudgedSeries
 from nodegauge.analysis.observations.topology import members
-from nodegauge.analysis.signals import Call, Setting
+from nodegauge.analysis.signals import Call, Surroundings
 from nodegauge.model.hostlist import natural_order
 
 # A split is held against so many earlier runs of its size: at least, and at most.
@@ -83,7 +83,7 @@ class _Streak:
     is_drained: bool = False
 
 
-def confirmations(series: Series, rows: Results, setting: Setting) -> list[Call]:
+def confirmations(series: JudgedSeries, rows: Results, setting: Surroundings) -> list[Call]:
     """Drains of the one node that slow splits have in common. None depends on a later result.
 
     `rows` are dated results of many nodes, in order. A drain ends with a sound run of its node.

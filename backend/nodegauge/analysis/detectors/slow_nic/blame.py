@@ -54,7 +54,7 @@ class _Case:
     strength: float
 
 
-class Blame:
+class PairBlame:
     def __init__(self, pairs: Pairs, spacing: float) -> None:
         self._rows, self._time, self._dated = pairs.rows, pairs.rows.time, pairs.rows.dated
         self._ends, self._switch_of, self._drop = pairs.ends, pairs.switch_of, pairs.drop

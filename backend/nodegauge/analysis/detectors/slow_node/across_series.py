@@ -11,7 +11,7 @@ from nodegauge.analysis.numerics.levels import healthy_among
 from nodegauge.analysis.observations.classes import FEWEST_PEERS
 from nodegauge.analysis.observations.occasions import outlasts_disturbance
 from nodegauge.analysis.observations.references import gap_limit
-from nodegauge.analysis.observations.series import Series
+from nodegauge.analysis.observations.series import JudgedSeries
 from nodegauge.analysis.signals import CERTAIN, Signal
 from nodegauge.model.finding import Cause
 from nodegauge.model.verdict import LEAST_LOSS
@@ -24,7 +24,7 @@ FEWEST_POOLED = 2
 
 
 def pooled(
-    every: Sequence[Series], standings: pl.DataFrame, needed: float, named: Collection[str]
+    every: Sequence[JudgedSeries], standings: pl.DataFrame, needed: float, named: Collection[str]
 ) -> Iterator[Sighting]:
     """Each node's mean over the series of one resource, against the same means of its class.
 
@@ -65,7 +65,9 @@ def _signal(row: dict[str, float | str], effect: float, peers: int) -> Signal:
     )
 
 
-def strays(every: Sequence[Series], standings: pl.DataFrame, spacing: float) -> Iterator[Sighting]:
+def strays(
+    every: Sequence[JudgedSeries], standings: pl.DataFrame, spacing: float
+) -> Iterator[Sighting]:
     """Nodes whose results went into another series than their class's, against that class."""
     families = defaultdict(list)
     for index, series in enumerate(every):
@@ -89,7 +91,11 @@ def strays(every: Sequence[Series], standings: pl.DataFrame, spacing: float) -> 
 
 
 def _left(
-    every: Sequence[Series], group: pl.DataFrame, main: int, sizes: dict[int, int], spacing: float
+    every: Sequence[JudgedSeries],
+    group: pl.DataFrame,
+    main: int,
+    sizes: dict[int, int],
+    spacing: float,
 ) -> Iterator[Sighting]:
     home = group.filter(series=main)
     last_home = dict(home.select("node", "time").iter_rows())
