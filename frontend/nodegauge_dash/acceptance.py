@@ -8,6 +8,7 @@ from dash import html
 from nodegauge.model import hostlist
 from nodegauge.model.acceptance import Acceptance, ClauseOutcome, told_apart
 from nodegauge.model.diagnosis import DIAGNOSES
+from nodegauge.model.plurals import counted
 from nodegauge.model.units import for_people
 from nodegauge_dash import blocks, words
 from nodegauge_dash.page import Block
@@ -35,7 +36,7 @@ def period(found: Acceptance) -> str:
 
 
 def answer(found: Acceptance, *marks: Block) -> Block:
-    count = words.count(hostlist.count(found.nodes), "node") + ". " if found.nodes else ""
+    count = counted(hostlist.count(found.nodes), "node") + ". " if found.nodes else ""
     sentence = f"{'Pass' if found.passed else 'Fail'}: {found.summary}"
     origin = blocks.origin_badge(", ".join(found.origins))
     tone: blocks.Tone = "good" if found.passed else "bad"
@@ -112,7 +113,7 @@ def failing(found: Acceptance, named: Named) -> Block:
     groups = _grouped((n, (clauses[n], diagnoses.get(n, ""), n * own)) for n in clauses)
     rows = [[_listed(nodes, named), alike[0], _diagnosis(found, nodes)] for nodes, alike in groups]
     return blocks.card(
-        words.count(len(clauses), "failing node"),
+        counted(len(clauses), "failing node"),
         blocks.copyable(hostlist.compress(clauses), "the failing nodes"),
         blocks.table(["Nodes", "Clauses", "Diagnosis"], rows),
     )
@@ -136,7 +137,7 @@ def unmeasured(found: Acceptance, named: Named) -> Block:
         for nodes, (clauses, why, _) in groups
     ]
     return blocks.card(
-        words.count(len(found.unmeasured), "unmeasured node"),
+        counted(len(found.unmeasured), "unmeasured node"),
         blocks.copyable(hostlist.compress(found.unmeasured), "the unmeasured nodes"),
         blocks.table(["Nodes", "Clauses", "Why", "Diagnosis"], rows),
     )
@@ -152,7 +153,7 @@ def doubtful(found: Acceptance, named: Named) -> Block:
     groups = _grouped((o.node, (o.verdict, o.diagnosis or "", o.node * own)) for o in others)
     rows = [[_listed(nodes, named), alike[0], _diagnosis(found, nodes)] for nodes, alike in groups]
     return blocks.card(
-        f"{words.count(len(others), 'node')} within the terms, yet in doubt",
+        f"{counted(len(others), 'node')} within the terms, yet in doubt",
         blocks.table(["Nodes", "Verdict", "Diagnosis"], rows),
         about="Against their peers and their past. This decides no clause.",
     )

@@ -13,10 +13,10 @@ from dash import _dash_renderer
 from markupsafe import escape
 
 from nodegauge.client import Client
+from nodegauge.model.access import SESSION_COOKIE
 from nodegauge_dash import callbacks, downloads, shell
 from nodegauge_dash.visit import Visit
 
-SESSION_COOKIE = "nodegauge_session"
 # Chromium then compiles all of a script beside its download, and not piecemeal on the main thread.
 _COMPILE_AT_ONCE = b"//# allFunctionsCalledOnLoad\n"
 

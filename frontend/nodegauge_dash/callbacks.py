@@ -21,7 +21,7 @@ from nodegauge.model.progress import WorkerProgress
 from nodegauge_dash import blocks, judging, shell
 from nodegauge_dash.failures import failure, is_bad_input, reason, refusal
 from nodegauge_dash.page import Block, Draw, Reply, all_pages
-from nodegauge_dash.visit import API, Visit
+from nodegauge_dash.visit import Visit
 
 
 def _show(message: str, failed: bool) -> None:
@@ -67,14 +67,14 @@ def _attempt(draw: Draw, visit: Visit, live: bool = False) -> tuple[list[Block],
 
 def _viewer(visit: Visit) -> Block:
     try:
-        caller = visit.client.get(f"{API}/caller")
+        caller = visit.caller
     except Exception:  # the page itself reports why
-        caller = {}
-    if not caller.get("name"):
+        caller = None
+    if not caller or not caller.name:
         return html.A("Sign in", href=visit.to("/sign-in"))
-    rights = " · ".join(filter(None, [caller.get("role"), caller.get("machine")]))
+    rights = " · ".join(filter(None, [caller.role, caller.machine]))
     return [
-        html.Strong(caller["name"]),
+        html.Strong(caller.name),
         blocks.muted(rights),
         html.A("Sign out", href=visit.to("/sign-out")),
     ]

@@ -8,6 +8,7 @@ from nodegauge.model import hostlist
 from nodegauge.model.diagnosis import DIAGNOSES
 from nodegauge.model.finding import Assessment, Cause, MarkedFinding
 from nodegauge.model.kinds import KINDS
+from nodegauge.model.plurals import counted
 from nodegauge.model.repair import REPAIR_STATES
 from nodegauge_dash import blocks, diagnoses, words
 from nodegauge_dash.blocks import Tone
@@ -48,9 +49,7 @@ def subject(finding: MarkedFinding) -> str:
     if finding.switch and finding.kind == "slow-switch":
         return finding.switch
     if len(finding.nodes) > 3:
-        return words.count(len(finding.nodes), "node") + f" in rack {finding.rack}" * bool(
-            finding.rack
-        )
+        return counted(len(finding.nodes), "node") + f" in rack {finding.rack}" * bool(finding.rack)
     return hostlist.compress(finding.nodes) or "whole machine"
 
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from nodegauge.model.catalogue import Metric
+from nodegauge.model.plurals import counted
 from nodegauge.model.statistics import Curve
 from nodegauge.model.units import for_people
 from nodegauge_dash import words
@@ -84,8 +85,8 @@ def conclusion(curve: Curve, x: str) -> str:
         return f"reaches {peak}, and half of that with messages of {key_text(x, str(round(size)))}"
     if (split := curve.best_split) and last.efficiency is None:
         return (
-            f"is best with {words.count(split.ranks, 'rank')} × "
-            f"{words.count(split.threads, 'thread')}, "
+            f"is best with {counted(split.ranks, 'rank')} × "
+            f"{counted(split.threads, 'thread')}, "
             f"{words.times(split.gain_over_worst)} better than with the worst split"
         )
     if fit := curve.fit:

@@ -6,6 +6,7 @@ from dash import html
 
 from nodegauge.model.errors import Refused
 from nodegauge.model.finding import MarkedFinding
+from nodegauge.model.plurals import counted
 from nodegauge.model.repair import REPAIR_STATES, UNDER_WAY, AuditEntry, RepairState
 from nodegauge.model.times import read_duration, time_text
 from nodegauge_dash import blocks, controls, words
@@ -116,8 +117,8 @@ def _entry(entry: AuditEntry) -> Block:
 
 
 def cards(visit: Visit, finding: MarkedFinding) -> list[Block]:
-    page = visit.client.get(f"{API}/audit", finding=finding.id, limit=MOST_ENTRIES)
-    thread = [_entry(entry) for entry in visit.read(AuditEntry, page["items"])]
+    page = visit.page(AuditEntry, "/audit", finding=finding.id, limit=MOST_ENTRIES)
+    thread = [_entry(entry) for entry in page.items]
     facts: list[Block] = []
     if finding.repair in UNDER_WAY:
         facts.append(f"Since {words.moment(finding.repair_since or visit.now)}. ")
@@ -130,7 +131,7 @@ def cards(visit: Visit, finding: MarkedFinding) -> list[Block]:
         facts.append(f"Muted until {words.moment(finding.muted_until)}. ")
     facts += [f"Owner: {finding.owner}. "] if finding.owner else []
     facts += ["Ticket: ", _ticket(finding.ticket)] if finding.ticket else []
-    about = f"The latest {MOST_ENTRIES}, the newest first" if page["next"] else "The newest first"
+    about = f"The latest {MOST_ENTRIES}, the newest first" if page.next else "The newest first"
     return [
         blocks.card(
             "Repair",
@@ -180,7 +181,7 @@ def mark(visit: Visit, fields: Mapping[str, str]) -> str:
     if not marks:
         raise Refused("there is nothing to save; type a note, an owner or a ticket")
     done = visit.client.patch(f"{API}/findings", marks | {"ids": selected(fields)})["items"]
-    who = words.count(len(done), "finding")
+    who = counted(len(done), "finding")
     if len(done) == 1 and len(done[0]["nodes"]) == 1:
         who = done[0]["nodes"][0]
     return f"{who}: {', '.join(said)}."

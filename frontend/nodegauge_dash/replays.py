@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from nodegauge.model.catalogue import Machine
+from nodegauge.model.plurals import counted
 from nodegauge.model.verdict import StoredReplay
 from nodegauge_dash import blocks, filters, words
 from nodegauge_dash.page import Block
@@ -22,7 +23,7 @@ def replay_card(visit: Visit, machine: Machine) -> Block:
     since = visit.now - YEAR
     drains = [one for one in replay.drains[::-1] if not one.until or one.until >= since]
     nodes = len({one.node for one in drains})
-    which = f"{'this' if nodes == 1 else 'these'} {words.count(nodes, 'node')}, at these times"
+    which = f"{'this' if nodes == 1 else 'these'} {counted(nodes, 'node')}, at these times"
     said = f"On your last 12 months this policy would have drained {which if nodes else 'no node'}."
     if not replay.node_years:
         said = "There is nothing to replay yet: that takes dated results of nodes on several days."
@@ -41,6 +42,6 @@ def replay_card(visit: Visit, machine: Machine) -> Block:
     source = f"From {years} node-years in all, replayed {words.ago(replay.made_at, visit.now)}"
     source += "." if replay.current else "; newer results are not in it yet."
     if len(replay.drains) > len(rows):
-        source += f" nodegauge replay lists all {words.count(len(replay.drains), 'drain')}."
+        source += f" nodegauge replay lists all {counted(len(replay.drains), 'drain')}."
     table = blocks.table(["Node", "From", "Until", "Reason"], rows) if rows else None
     return blocks.card(title, blocks.row(said), table, blocks.note(source), about=about)

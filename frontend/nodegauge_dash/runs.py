@@ -79,11 +79,11 @@ def _newest(visit: Visit, wanted: Mapping[str, object]) -> Iterator[Run]:
     """One time may have one run, or one for each of hundreds of cores, so the pages grow."""
     cursor, limit = None, 4 * TIMES_PER_PAGE
     while True:
-        page = visit.client.get(
-            f"{API}/runs", limit=limit, cursor=cursor, results=RESULTS_IN_A_ROW, **wanted
+        page = visit.page(
+            Run, "/runs", limit=limit, cursor=cursor, results=RESULTS_IN_A_ROW, **wanted
         )
-        yield from visit.read(Run, page["items"])
-        if not (cursor := page["next"]):
+        yield from page.items
+        if not (cursor := page.next):
             return
         limit = min(5 * limit, 5000)
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from dash import html
 
 from nodegauge.model.finding import MarkedFinding
+from nodegauge.model.plurals import counted
 from nodegauge.model.statistics import Timeline
 from nodegauge_dash import blocks, job_tables, judgements, words
 from nodegauge_dash.figures.chart import PLAIN
@@ -51,7 +52,7 @@ def _entry(visit: Visit, spell: MarkedFinding) -> Block:
     lead, shown = spell.evidence[0], min(len(spell.suspects), MOST_SUSPECTS)
     remarks = [f"{words.signed(spell.effect)} in {lead.benchmark} {lead.metric}"]
     remarks += [f"recurs {spell.recurs}"] if spell.recurs else []
-    remarks += [f"{shown} of {words.count(spell.jobs_during, 'job')}"] if shown else []
+    remarks += [f"{shown} of {counted(spell.jobs_during, 'job')}"] if shown else []
     when = judgements.period(spell)
     if spell.since and not spell.until:
         when = f"{words.moment(spell.since)}, still going"

@@ -10,6 +10,8 @@ from urllib.parse import parse_qs, urlencode
 from pydantic import TypeAdapter
 
 from nodegauge.client import Client
+from nodegauge.model.access import Identity
+from nodegauge.model.listing import Page
 from nodegauge_dash.figures.chart import Chart
 
 API = "/api/v1"
@@ -39,17 +41,17 @@ class Visit:
         self.query = parse_qs(self.search.lstrip("?"))
 
     @cached_property
-    def caller(self) -> dict[str, Any]:
+    def caller(self) -> Identity:
         """Its role is for hiding what would be refused anyway; the API does the refusing."""
-        return dict(self.client.get(f"{API}/caller"))
+        return self.fetch(Identity, "/caller")
 
     @property
     def is_admin(self) -> bool:
-        return bool(self.caller["role"] == "admin")
+        return self.caller.role == "admin"
 
     @property
     def operates(self) -> bool:
-        return self.caller["role"] in ("operator", "admin")
+        return self.caller.role in ("operator", "admin")
 
     def one(self, name: str) -> str | None:
         """The value of a parameter of the address."""
@@ -86,7 +88,12 @@ class Visit:
 
     def items(self, kind: type[Record], route: str, /, **parameters: Any) -> list[Record]:
         """The first page of a listing under /api/v1, as records."""
-        return self.read(kind, self.client.get(API + route, **parameters)["items"])
+        return self.page(kind, route, **parameters).items
+
+    def page(self, kind: type[Record], route: str, /, **parameters: Any) -> Page[Record]:
+        """The same, with the cursor of the next page."""
+        answer = self.client.get(API + route, **parameters)
+        return Page(items=self.read(kind, answer["items"]), next=answer["next"])
 
     def every(self, kind: type[Record], route: str, /, **parameters: Any) -> list[Record]:
         """All pages of a listing."""

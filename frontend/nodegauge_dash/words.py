@@ -3,13 +3,10 @@
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
+from nodegauge.model.plurals import counted
 from nodegauge.model.units import Better
 
 SHORTEST_LABEL = 8
-
-
-def count(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def percent(share: float) -> str:
@@ -30,8 +27,8 @@ def times(ratio: float) -> str:
 def span(seconds: float) -> str:
     for unit, length in (("year", 365 * 86400), ("day", 86400), ("hour", 3600)):
         if seconds >= 2 * length:
-            return count(round(seconds / length), unit)
-    return count(round(seconds / 60), "minute") if seconds >= 60 else f"{seconds:.0f} s"
+            return counted(round(seconds / length), unit)
+    return counted(round(seconds / 60), "minute") if seconds >= 60 else f"{seconds:.0f} s"
 
 
 def ago(time: datetime | None, now: datetime) -> str:

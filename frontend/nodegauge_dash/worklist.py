@@ -11,6 +11,7 @@ from nodegauge.model.catalogue import Node
 from nodegauge.model.diagnosis import DIAGNOSES
 from nodegauge.model.errors import Refused
 from nodegauge.model.finding import MarkedFinding
+from nodegauge.model.plurals import counted
 from nodegauge.model.repair import REPAIR_STATES
 from nodegauge.model.times import EARLIEST
 from nodegauge_dash import blocks, controls, judgements, repairs, words
@@ -109,7 +110,7 @@ def _heading(visit: Visit, title: str, members: list[MarkedFinding], shown: list
         )
         for machine, text in lists.items()
     ]
-    count = words.count(len(members), "finding") + f", {len(shown):,} here" * (
+    count = counted(len(members), "finding") + f", {len(shown):,} here" * (
         len(shown) < len(members)
     )
     box = controls.pick_all(f"Select {title}", "ids", shown) if visit.operates else None

@@ -54,7 +54,7 @@ def _as_stored(batches: list[tuple[PendingUpload, int, pl.DataFrame]]) -> pl.Dat
 
 
 def pieces(readings: Sequence[ReadUpload]) -> Iterator[pl.DataFrame]:
-    """What `store.incoming.ingest` takes: small uploads joined and large ones cut, at about _PIECE_ROWS."""
+    """What `ingest` takes: small uploads joined and large ones cut, at about _PIECE_ROWS."""
     waiting, rows = [], 0
     for reading in readings:
         claim, position = reading.claim, 0

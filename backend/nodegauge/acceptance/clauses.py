@@ -24,11 +24,11 @@ from nodegauge.acceptance.trials import (
     one_series,
 )
 from nodegauge.analysis.observations.series import JudgedSeries
-from nodegauge.analysis.wording import counted
 from nodegauge.model import hostlist
 from nodegauge.model.acceptance import TOLERANCE, ClauseOutcome, Mark, told_apart
 from nodegauge.model.catalogue import Series
 from nodegauge.model.errors import Refused
+from nodegauge.model.plurals import counted
 from nodegauge.model.terms import Amount, Clause, Counts, Terms
 from nodegauge.model.times import read_time
 

@@ -13,11 +13,11 @@ from nodegauge.acceptance.sources import TrialSource
 from nodegauge.acceptance.trials import Scope, Trials, by_part, classes, flow, read_trials
 from nodegauge.analysis.numerics.robust import robust_sd
 from nodegauge.analysis.observations.classes import FEWEST_PEERS
-from nodegauge.analysis.wording import counted
 from nodegauge.model import hostlist
 from nodegauge.model.acceptance import Draft
 from nodegauge.model.catalogue import Series
 from nodegauge.model.errors import Refused
+from nodegauge.model.plurals import counted
 from nodegauge.model.tags import as_number
 from nodegauge.model.terms import MOST_CLAUSES
 from nodegauge.model.times import time_text

@@ -5,10 +5,10 @@ from dataclasses import replace
 from nodegauge.acceptance.clauses import judge_clause
 from nodegauge.acceptance.sources import TrialSource
 from nodegauge.acceptance.trials import Scope
-from nodegauge.analysis.wording import counted
 from nodegauge.model import hostlist
 from nodegauge.model.acceptance import Acceptance
 from nodegauge.model.errors import Refused, quoted
+from nodegauge.model.plurals import counted
 from nodegauge.model.terms import Terms, is_duration
 from nodegauge.model.times import read_duration, read_time
 

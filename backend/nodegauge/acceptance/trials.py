@@ -16,13 +16,13 @@ from nodegauge.acceptance.sources import Tags, TrialSource, members
 from nodegauge.analysis.detectors.slow_node.across_series import OBTAINED_TAGS
 from nodegauge.analysis.observations.classes import find_classes, is_crowd
 from nodegauge.analysis.observations.results import (
-    BUSY_WORDS,
     CLASS_KEYS,
     STRUCTURAL_KEYS,
     Results,
     read_runs,
 )
 from nodegauge.formats.names import spell_benchmark, spell_metric
+from nodegauge.model.busy import is_busy
 from nodegauge.model.catalogue import PART_KEYS, Series
 from nodegauge.model.errors import Refused, quoted
 from nodegauge.model.measurement import Measurement
@@ -170,7 +170,7 @@ def _unusable(
         return EXCLUDED
     if one.time is None and (scope.since or scope.until):
         return UNDATED
-    return BUSY if one.context.get("busy", "").lower() in BUSY_WORDS else None
+    return BUSY if is_busy(one.context) else None
 
 
 def _strays(main: Trials, others: Sequence[Trials]) -> bool:

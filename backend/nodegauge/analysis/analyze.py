@@ -44,7 +44,7 @@ from nodegauge.analysis.wording import instant
 from nodegauge.model import hostlist
 from nodegauge.model.batch_job import JOBS_SCHEMA, believed_until
 from nodegauge.model.finding import Assessment, Finding
-from nodegauge.model.measurement import SERIES_COLUMNS, UNNAMED_MACHINE
+from nodegauge.model.measurement import SERIES_COLUMNS, UNNAMED_MACHINE, context_value
 from nodegauge.model.traits import CHOICES, guessed
 from nodegauge.model.verdict import Policy, Replay, Verdict
 
@@ -244,7 +244,7 @@ def _with_context(runs: pl.DataFrame) -> pl.DataFrame:
         if f'"{key}":"' not in given:
             return pl.lit(None, pl.String)
         if "\\" in given:
-            return context.str.json_path_match(f"$.{key}")
+            return context_value(key)
         return context.str.split_exact(f'"{key}":"', 1).struct[1].str.split_exact('"', 1).struct[0]
 
     passing = f'"(?:{"|".join(map(re.escape, NOT_SETUP))})":{_TEXT},?'

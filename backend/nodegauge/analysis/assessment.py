@@ -6,9 +6,9 @@ from datetime import datetime
 from typing import Literal
 
 from nodegauge.analysis.detectors.suspect_node import GROSS
-from nodegauge.analysis.wording import counted
 from nodegauge.model.finding import Assessment, Coverage, Finding, MarkedFinding
 from nodegauge.model.kinds import KINDS
+from nodegauge.model.plurals import counted
 from nodegauge.model.verdict import VERDICTS, Policy
 
 # A few nodes always wait for a second test. More than this share, and one, need attention.

@@ -17,11 +17,12 @@ from nodegauge.analysis.findings import Conclusion
 from nodegauge.analysis.observations.results import DAY
 from nodegauge.analysis.observations.series import JudgedSeries
 from nodegauge.analysis.signals import Call, Surroundings
-from nodegauge.analysis.wording import counted, day, instant, lasting, percent, series_name
+from nodegauge.analysis.wording import day, instant, lasting, percent, series_name
 from nodegauge.model.diagnosis import DIAGNOSES
 from nodegauge.model.finding import Coverage, Finding
 from nodegauge.model.hostlist import natural_order
 from nodegauge.model.kinds import KINDS
+from nodegauge.model.plurals import counted
 from nodegauge.model.verdict import NEVER_MEASURED, Policy, Verdict
 
 # A result is recent for so many of its series' paces, within these bounds.

@@ -10,6 +10,7 @@ from nodegauge.analysis.observations.results import DAY, HOUR
 from nodegauge.analysis.observations.series import JudgedSeries
 from nodegauge.model.finding import Cause
 from nodegauge.model.hostlist import compress
+from nodegauge.model.plurals import counted
 from nodegauge.model.times import day_text
 
 _TELLING_TAGS = ("file_system", "operation", "network", "memory", "level", "message_size")
@@ -110,10 +111,6 @@ def relative(effect: float) -> float:
 def percent(effect: float) -> str:
     size = abs(math.expm1(min(effect, _LARGEST_EFFECT))) * 100
     return f"{size:.1f}%".replace(".0%", "%") if size < 9.95 else f"{size:,.0f}%"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def instant(time: float | None) -> datetime | None:

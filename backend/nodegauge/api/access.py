@@ -11,12 +11,10 @@ from fastapi.security import HTTPBearer
 from psycopg_pool import PoolTimeout
 
 from nodegauge.api.service import Db, Service, TheService
-from nodegauge.model.access import ROLES, Role, Token
+from nodegauge.model.access import ROLES, SESSION_COOKIE, Role, Token
 from nodegauge.model.errors import quoted
 from nodegauge.store import tokens
 from nodegauge.store.inventory import names
-
-SESSION_COOKIE = "nodegauge_session"
 
 _ROLES_WITH_RIGHT: dict[str, tuple[Role, ...]] = {
     "read": ("read", "agent", "operator", "admin"),

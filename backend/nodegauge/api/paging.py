@@ -1,14 +1,15 @@
-"""Listings come in pages: `{"items": [...], "next": CURSOR or null}`."""
+"""The cursors and limits by which a listing is cut into pages."""
 
 import base64
 from collections.abc import Callable, Sequence
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated, TypeVar
 
 import pydantic_core
 from fastapi import Path, Query
-from pydantic import BaseModel, TypeAdapter
+from pydantic import TypeAdapter
 
 from nodegauge.model.errors import Refused
+from nodegauge.model.listing import Page
 
 Item = TypeVar("Item")
 Key = TypeVar("Key")
@@ -16,11 +17,6 @@ Key = TypeVar("Key")
 Limit = Annotated[int, Query(ge=1, le=10_000)]
 Cursor = Annotated[str | None, Query(description="The `next` of the page before")]
 Id = Annotated[int, Path(ge=0, lt=2**63)]
-
-
-class Page(BaseModel, Generic[Item]):
-    items: list[Item]
-    next: str | None = None
 
 
 def cursor_text(key: object) -> str:

@@ -13,9 +13,8 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from sqlalchemy import Connection
 
 from nodegauge.api import oidc
-from nodegauge.api.access import SESSION_COOKIE
 from nodegauge.api.service import ApiConfig, Db, TheService
-from nodegauge.model.access import Token
+from nodegauge.model.access import SESSION_COOKIE, Token
 from nodegauge.model.errors import Refused
 from nodegauge.store import tokens
 

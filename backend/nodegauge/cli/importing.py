@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 
+from nodegauge.cli.answers import read, read_upload
 from nodegauge.cli.folders import File
 from nodegauge.cli.survey import Survey
 from nodegauge.client import ApiError, Client
 from nodegauge.model.errors import Refused
 from nodegauge.model.measurement import as_parameters
+from nodegauge.model.upload import UploadReceipt
 
 # The server's answers that concern one file. Any other would meet every file, and ends the import.
 _THIS_FILE = (413, 422)
@@ -64,26 +66,26 @@ class Importer:
         parsed, hints = self.survey.parse(file, data, self.survey.hints_for(file, data))
         labels = as_parameters(asdict(hints))
         send = partial(self.client.upload, data, tries=8, bulk="true", name=file.name, **labels)
-        receipt = send()
-        if self.replaces and (earlier := self.client.wait(receipt["id"]).get("repeats")):
+        receipt = read(UploadReceipt, send())
+        if self.replaces and (earlier := read_upload(self.client, receipt.id).repeats):
             # First, so that an interruption leaves nothing counted twice.
             self.client.delete(f"/api/v1/uploads/{earlier}")
-            receipt = send()
-        is_known = receipt["status"] != "pending"
+            receipt = read(UploadReceipt, send())
+        is_known = receipt.status != "pending"
         return ImportedFile(
-            file.name, warnings=parsed.warnings, upload=receipt["id"], sent_before=is_known
+            file.name, warnings=parsed.warnings, upload=receipt.id, sent_before=is_known
         )
 
     def settled(self, outcome: ImportedFile) -> ImportedFile | None:
         """The outcome once the server has read the file too."""
         assert outcome.upload is not None
-        upload = self.client.wait(outcome.upload)
-        if upload["status"] == "rejected":
-            self.survey.leave_out(outcome.name, Refused(upload["error"]))
+        upload = read_upload(self.client, outcome.upload)
+        if upload.status == "rejected":
+            self.survey.leave_out(outcome.name, Refused(upload.error))
             return None
-        if upload.get("repeats"):
-            return replace(outcome, format=upload["format"], sent_before=True, outdated=True)
-        found = {key: upload[key] for key in ("format", "measurements")}
-        if jobs := upload.get("jobs", 0):  # only the server knows its time zone and retention
-            found |= {"jobs": jobs, "warnings": upload["warnings"]}
-        return replace(outcome, **found)
+        outcome = replace(outcome, format=upload.format or "")
+        if upload.repeats:
+            return replace(outcome, sent_before=True, outdated=True)
+        if upload.jobs:  # only the server knows its time zone and retention
+            outcome = replace(outcome, jobs=upload.jobs, warnings=upload.warnings)
+        return replace(outcome, measurements=upload.measurements)

@@ -5,19 +5,22 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Container, Iterable, Mapping, Sequence
-from typing import Any
+from datetime import datetime
 
+from nodegauge.model.batch_job import BatchJob
 from nodegauge.model.columns import Column
+from nodegauge.model.explanation import Explanation
+from nodegauge.model.finding import Finding, MarkedFinding
 from nodegauge.model.hostlist import compress
+from nodegauge.model.plurals import counted
+from nodegauge.model.suspect import Suspect
+from nodegauge.model.times import time_text
+from nodegauge.model.verdict import Verdict
 
 _LONGEST_HOSTLIST = 400
 _SHOWN_COLUMNS = 60
 _SHOWN_NODES = 40
 _SHOWN_SUSPECTS = 3
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def printable(text: str) -> str:
@@ -47,79 +50,96 @@ def column_lines(columns: Iterable[Column]) -> list[str]:
     return ["Columns, which --column NAME=USE corrects:", *lines, *more]
 
 
-def show_jobs(jobs: Sequence[Mapping[str, Any]]) -> None:
-    """Batch jobs in their JSON form."""
+def minute_text(time: datetime | None) -> str | None:
+    return f"{time:%Y-%m-%dT%H:%MZ}" if time else None
+
+
+def show_jobs(jobs: Iterable[BatchJob]) -> None:
     rows = [
-        {key: job[key] for key in ("machine", "id", "start", "end", "state", "size")}
-        | {"nodes": job["nodes"][:_SHOWN_NODES] + "..." * bool(job["nodes"][_SHOWN_NODES:])}
-        | {key: job[key] for key in ("user", "name", "origin")}
+        {"machine": job.machine, "id": job.id, "start": time_text(job.start)}
+        | {"end": job.end and time_text(job.end), "state": job.state, "size": job.size}
+        | {"nodes": job.nodes[:_SHOWN_NODES] + "..." * bool(job.nodes[_SHOWN_NODES:])}
+        | {"user": job.user, "name": job.name, "origin": job.origin}
         for job in jobs
     ]
     show_table(rows, right={"id", "size"})
 
 
-def job_text(job: Mapping[str, Any]) -> str:
-    about = filter(None, [job["name"], job["user"], counted(job["size"], "node")])
-    return f"{job['id']} ({', '.join(about)})"
+def _job_text(job: BatchJob) -> str:
+    about = filter(None, [job.name, job.user, counted(job.size, "node")])
+    return f"{job.id} ({', '.join(about)})"
 
 
-def _suspects(suspects: Sequence[Mapping[str, Any]]) -> str:
-    best = (f"{job_text(one['job'])} {one['fit']:.0%}" for one in suspects[:_SHOWN_SUSPECTS])
+def _suspects(suspects: Sequence[Suspect]) -> str:
+    best = (f"{_job_text(one.job)} {one.fit:.0%}" for one in suspects[:_SHOWN_SUSPECTS])
     return f"Jobs by their fit in time: {'; '.join(best)}"
 
 
-def show_findings(findings: Sequence[Mapping[str, Any]]) -> None:
-    """Findings in their JSON form, each with its advice beneath it."""
+def _state(finding: Finding) -> str:
+    marked = finding if isinstance(finding, MarkedFinding) else None
+    if marked and marked.repair in ("in-repair", "awaiting-test", "closed"):
+        return marked.repair
+    if finding.until:
+        return "ended"
+    if marked and marked.muted:
+        return "muted"
+    return "acknowledged" if marked and marked.acknowledged else "open"
+
+
+def _paragraphs(finding: Finding) -> list[str]:
+    origin = f"[{finding.origin}] " if finding.origin else ""
+    texts = [origin + finding.summary, "> " + finding.advice]
+    texts += [_suspects(finding.suspects)] if finding.suspects else []
+    if isinstance(finding, MarkedFinding):
+        marks = {"Owner": finding.owner, "Ticket": finding.ticket, "Note": finding.note}
+        texts += [f"{name}: {text}" for name, text in marks.items() if text]
+    return texts
+
+
+def show_findings(findings: Sequence[Finding]) -> None:
+    """Each with its advice beneath it."""
     if not findings:
         return
-    id_width = max(len(str(finding.get("id", ""))) for finding in findings)
+    ids = [one.id if isinstance(one, MarkedFinding) else "" for one in findings]
+    id_width = max(map(len, ids))
     id_width += 2 * bool(id_width)
     heading = f"{'id' if id_width else '':{id_width}}{'kind':16}{'state':14}{'effect':>7}  "
     width = max(shutil.get_terminal_size((120, 0)).columns - len(heading), 40)
     print(heading + "finding")
-    for finding in findings:
-        state = "ended" if finding["until"] else "muted" if finding.get("muted") else "open"
-        state = "acknowledged" if state == "open" and finding.get("acknowledged") else state
-        if finding.get("repair") in ("in-repair", "awaiting-test", "closed"):
-            state = finding["repair"]
-        origin = f"[{finding['origin']}] " if finding.get("origin") else ""
-        texts = [origin + finding["summary"], "> " + finding["advice"]]
-        texts += [_suspects(finding["suspects"])] if finding.get("suspects") else []
-        marks = ("owner", "ticket", "note")
-        texts += [f"{name.title()}: {finding[name]}" for name in marks if finding.get(name)]
-        start = f"{finding.get('id', ''):{id_width or ''}}{finding['kind']:16}{state:14}"
-        start += f"{finding['effect']:+7.1%}  "
-        for text in texts:
+    for id_, finding in zip(ids, findings, strict=True):
+        start = f"{id_.ljust(id_width)}{finding.kind:16}{_state(finding):14}"
+        start += f"{finding.effect:+7.1%}  "
+        for text in _paragraphs(finding):
             for line in textwrap.wrap(printable(text), width, break_on_hyphens=False):
                 print(start + line)
                 start = " " * len(heading)
 
 
-def show_verdicts(verdicts: Sequence[Mapping[str, Any]]) -> None:
+def show_verdicts(verdicts: Sequence[Verdict]) -> None:
     """The nodes that are not good, as a hostlist for each verdict."""
     for name in ("drain", "watch", "unknown"):
-        if nodes := [one["node"] for one in verdicts if one["verdict"] == name]:
+        if nodes := [one.node for one in verdicts if one.verdict == name]:
             listed = compress(nodes)
             short = len(listed) <= _LONGEST_HOSTLIST
             print(printable(f"{name + ':':9}{listed if short else counted(len(nodes), 'node')}"))
 
 
-def show_explanation(found: Mapping[str, Any]) -> None:
-    """In its JSON form: the answers in their order, then the lists behind them."""
-    nodes, origin = compress(found["nodes"]), (found["record"] or {}).get("origin")
-    nodes = nodes if len(nodes) <= _SHOWN_NODES else counted(len(found["nodes"]), "node")
-    who = f"Job {found['job']}" if found["job"] else "A job"
-    where = f"{found['machine']}{f' [{origin}]' if origin else ''}: {nodes}"
-    print(printable(f"{who} on {where}, {found['since']} to {found['until']}"))
+def show_explanation(found: Explanation) -> None:
+    """The answers in their order, then the lists behind them."""
+    nodes, origin = compress(found.nodes), found.record and found.record.origin
+    nodes = nodes if len(nodes) <= _SHOWN_NODES else counted(len(found.nodes), "node")
+    who = f"Job {found.job}" if found.job else "A job"
+    where = f"{found.machine}{f' [{origin}]' if origin else ''}: {nodes}"
+    print(printable(f"{who} on {where}, {time_text(found.since)} to {time_text(found.until)}"))
     width = max(shutil.get_terminal_size((120, 0)).columns - 14, 40)
-    for answer in found["answers"]:
-        start = answer["topic"].replace("_", " ")
-        text = printable(answer["text"])
+    for answer in found.answers:
+        start = answer.topic.replace("_", " ")
+        text = printable(answer.text)
         for line in textwrap.wrap(text, width, break_on_hyphens=False, break_long_words=False):
             print(f"{start:14}{line}")
             start = ""
-    if found["exclude"]:
-        print(f"{'':14}" + printable(f"--exclude={shlex.quote(found['exclude'])}"))
-    if found["findings"]:
+    if found.exclude:
+        print(f"{'':14}" + printable(f"--exclude={shlex.quote(found.exclude)}"))
+    if found.findings:
         print()
-        show_findings(found["findings"])
+        show_findings(found.findings)

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field, replace
 from nodegauge import formats
 from nodegauge.cli.folders import File
 from nodegauge.cli.path_patterns import PathPatterns
-from nodegauge.cli.showing import column_lines, counted
+from nodegauge.cli.showing import column_lines
 from nodegauge.model.columns import Column
 from nodegauge.model.errors import Refused
 from nodegauge.model.measurement import Hints
+from nodegauge.model.plurals import counted
 
 
 @dataclass

@@ -3,21 +3,31 @@
 import sys
 import time
 from datetime import datetime
+from typing import Literal
 
+from nodegauge.cli.answers import fetch
 from nodegauge.client import Client
+from nodegauge.model.progress import WorkerProgress
 
 _SILENT_SECONDS = 2
 
 
-def catch_up(client: Client, machine: str | None, *parts: str, seconds: float = 60) -> None:
-    """Wait until these parts, `findings` or `statistics`, take in what has been received so far."""
+Part = Literal["findings", "statistics"]
+
+
+def _reached(progress: WorkerProgress, part: Part) -> datetime:
+    return progress.findings_until if part == "findings" else progress.statistics_until
+
+
+def catch_up(client: Client, machine: str | None, *parts: Part, seconds: float = 60) -> None:
+    """Wait until these parts take in what has been received so far."""
     started, pause, announced = time.monotonic(), 0.05, False
-    progress = client.get("/api/v1/progress", machine=machine)
-    wanted = datetime.fromisoformat(progress["now"])
-    while (reached := min(datetime.fromisoformat(progress[f"{p}_until"]) for p in parts)) < wanted:
+    progress = fetch(client, WorkerProgress, "/progress", machine=machine)
+    wanted = progress.now
+    while (reached := min(_reached(progress, part) for part in parts)) < wanted:
         waited = time.monotonic() - started
-        if waited > seconds or not progress["workers_answer"]:
-            why = "the workers are busy" if progress["workers_answer"] else "no worker answers"
+        if waited > seconds or not progress.workers_answer:
+            why = "the workers are busy" if progress.workers_answer else "no worker answers"
             print(
                 f"warning: what was received since {reached:%Y-%m-%dT%H:%M:%SZ} may be left out, "
                 f"as {why}; try again later, or see `nodegauge doctor` on the server",
@@ -28,4 +38,4 @@ def catch_up(client: Client, machine: str | None, *parts: str, seconds: float = 
             print("Waiting for the server to take in the latest results", file=sys.stderr)
             announced = True
         time.sleep(pause := min(pause * 1.5, 1))
-        progress = client.get("/api/v1/progress", machine=machine)
+        progress = fetch(client, WorkerProgress, "/progress", machine=machine)

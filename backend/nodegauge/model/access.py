@@ -16,6 +16,7 @@ ROLES: dict[Role, str] = {
 # A link can only be exchanged for a session. Job tokens are many and short-lived, so not listed.
 TokenKind = Literal["token", "job", "session", "link"]
 LINK_LIFETIME = timedelta(hours=1)
+SESSION_COOKIE = "nodegauge_session"
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,3 +37,13 @@ class Token:
 class IssuedToken:
     token: Token
     secret: str
+
+
+@dataclass(frozen=True, slots=True)
+class Identity:
+    """Who the server takes a caller for. `tokens` are the ids of its token, and of its session."""
+
+    name: str | None
+    role: Role
+    machine: str | None
+    tokens: list[int]

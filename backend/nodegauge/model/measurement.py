@@ -113,3 +113,10 @@ def from_table(table: pl.DataFrame) -> Iterator[Measurement]:
     for row in table.select(TABLE_SCHEMA.names()).iter_rows(named=True):
         row["tags"], row["context"] = json.loads(row["tags"]), json.loads(row["context"])
         yield Measurement(**row)
+
+
+def context_value(key: str) -> pl.Expr:
+    """A key's value in the column `context` of a table."""
+    # Most contexts lack the key, and a text search is far cheaper than decoding JSON.
+    holding = pl.when(pl.col("context").str.contains(f'"{key}":', literal=True)).then("context")
+    return holding.str.json_path_match(f"$.{key}")

@@ -10,7 +10,14 @@ from typing import Protocol
 import polars as pl
 
 from nodegauge.model import hostlist
-from nodegauge.model.measurement import SERIES_COLUMNS, Measurement, from_table, keys_text
+from nodegauge.model.busy import is_busy
+from nodegauge.model.measurement import (
+    SERIES_COLUMNS,
+    Measurement,
+    context_value,
+    from_table,
+    keys_text,
+)
 from nodegauge.model.selection import Period
 from nodegauge.model.tags import as_number
 
@@ -67,7 +74,7 @@ class ResultTable:
     def booted(self, machine: str, nodes: str, time: datetime) -> datetime | None:
         theirs = pl.col("node").is_in([nodes, *hostlist.expand(nodes)])
         table = self._table.filter(theirs, pl.col("time") <= time, machine=machine).reverse()
-        uptimes = table["context"].str.json_path_match("$.uptime")
+        uptimes = table.select(context_value("uptime")).to_series()
         return boot_time(zip(table["time"], uptimes, strict=True))
 
 
@@ -129,7 +136,7 @@ class SelectableResult:
 
     @property
     def is_busy(self) -> bool:
-        return self.result.context.get("busy", "").lower() in ("true", "yes", "1")
+        return is_busy(self.result.context)
 
 
 def usable(rows: Sequence[SelectableResult]) -> list[SelectableResult]:

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from nodegauge.model.plurals import counted
 from nodegauge.model.statistics import Curve
-from nodegauge_dash import words
 from nodegauge_dash.figures import axes
 from nodegauge_dash.figures.chart import CATEGORIES, Chart, Trace, faded, hover, label
 from nodegauge_dash.figures.curves import key_text, table_columns, table_rows
@@ -37,7 +37,7 @@ def grouped(curves: Sequence[Curve], names: Sequence[str], x: str, height: int) 
                 "x": [groups.index(point.x) for point in curve.points],
                 "y": scale.each(medians),
                 "hovertext": [
-                    hover(scale.text(value), name, words.count(point.results, "result"))
+                    hover(scale.text(value), name, counted(point.results, "result"))
                     for point, value in zip(curve.points, medians, strict=True)
                 ],
                 "hoverinfo": "text",

@@ -6,6 +6,7 @@ from dataclasses import astuple, replace
 from typing import Any
 
 from nodegauge.model.hostlist import natural_order
+from nodegauge.model.plurals import counted
 from nodegauge.model.statistics import Curve, Point
 from nodegauge.model.tags import SIZE_KEYS, as_number
 from nodegauge.model.units import for_people
@@ -201,7 +202,7 @@ def lines(
                         name,
                         words.keys(point.tags),
                         f"efficiency {point.efficiency:.0%}" if point.efficiency else "",
-                        words.count(point.results, "result") + _span_text(x, point),
+                        counted(point.results, "result") + _span_text(x, point),
                     )
                     for point in points
                 ],

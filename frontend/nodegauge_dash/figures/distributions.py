@@ -8,6 +8,7 @@ from typing import Any
 
 from nodegauge.model import hostlist
 from nodegauge.model.catalogue import Series
+from nodegauge.model.plurals import counted
 from nodegauge.model.statistics import Distribution, Quantiles, Spread
 from nodegauge_dash import words
 from nodegauge_dash.figures import axes
@@ -110,7 +111,7 @@ class _Row:
         tooltip = hover(
             f"{found.series.machine}: {text(marks.p50)}",
             words.keys(found.series.tags),
-            words.count(found.results, "result") + (f", {o}" if (o := found.series.origin) else ""),
+            counted(found.results, "result") + (f", {o}" if (o := found.series.origin) else ""),
             f"half lie from {text(marks.p25)} to {text(marks.p75)}" if several else "",
             f"all from {text(marks.min)} to {text(marks.max)}" if several else "",
         )
@@ -187,7 +188,7 @@ def side_by_side(
         row = _Row(place, one, own if relative else shared, link, blames)
         traces += [*row.shape(), *row.outliers(), *row.median()]
         spread = f" ± {words.percent(one.robust_cv)}" if one.robust_cv is not None else ""
-        basis = f"<span style='font-size:11px'>{words.count(one.results, 'result')}</span>"
+        basis = f"<span style='font-size:11px'>{counted(one.results, 'result')}</span>"
         text = f"<b>{label(own.text(one.quantiles.p50), 20)}</b>{spread}<br>{basis}"
         notes.append(
             {"text": text, "xref": "paper", "x": 1, "y": place, "xanchor": "left"}

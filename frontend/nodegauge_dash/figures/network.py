@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from nodegauge.model.hostlist import natural_order
+from nodegauge.model.plurals import counted
 from nodegauge.model.statistics import Links, Ratio, SwitchTimeline, Timeline
 from nodegauge.model.units import for_people
 from nodegauge_dash import words
@@ -29,7 +30,7 @@ def week(timeline: Timeline) -> Chart:
         z[one.weekday][hours.index(one.hour)] = axes.short(ratio)
         texts[one.weekday][hours.index(one.hour)] = hover(
             f"{calendar.day_name[one.weekday]}, {one.hour:02}:00 UTC",
-            f"median {for_people(one.median, unit)} of {words.count(one.results, 'result')}",
+            f"median {for_people(one.median, unit)} of {counted(one.results, 'result')}",
         )
     trace = {
         "type": "heatmap",
@@ -124,7 +125,7 @@ def switches_over_time(found: SwitchTimeline) -> Chart:
         z[row][column] = round(slowdown(one.median, found.median, series.better == "lower"), 2)
         texts[row][column] = hover(
             f"{words.shortened(one.switch, 30)}: {for_people(one.median, series.unit)}",
-            f"{words.count(one.results, 'result')} from {words.moment(one.time)}",
+            f"{counted(one.results, 'result')} from {words.moment(one.time)}",
         )
     trace = {
         "type": "heatmap",

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import Any
 
+from nodegauge.model.plurals import counted
 from nodegauge.model.statistics import History, Interval, PartResult, Timeline
 from nodegauge_dash import words
 from nodegauge_dash.figures import axes
@@ -77,7 +78,7 @@ def _line(timeline: Timeline, quantile: str, scale: axes.Scale, name: str, colou
         value = getattr(one.quantiles, quantile)
         x.append(_middle(timeline, one))
         y.append(scale(value))
-        basis = words.count(one.results, "result")
+        basis = counted(one.results, "result")
         texts.append(hover(f"{name}: {scale.text(value)}", words.moment(one.time), basis))
     return {
         "type": "scatter",

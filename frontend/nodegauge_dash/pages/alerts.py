@@ -6,6 +6,7 @@ from dash import html
 
 from nodegauge.model.campaign import GIVE_UP_AFTER, Alert
 from nodegauge.model.digest import Digest
+from nodegauge.model.plurals import counted
 from nodegauge_dash import blocks, controls, filters, words
 from nodegauge_dash.page import Block, DashboardPage
 from nodegauge_dash.pages.campaigns import Campaign, route_of
@@ -24,7 +25,7 @@ def _outcome(visit: Visit, alert: Alert) -> Block:
     if not alert.error:
         return blocks.badge("waiting", "info")
     state = "failed" if _is_failing(visit, alert) else "given up"
-    tries = words.count(alert.tries, "try", "tries")
+    tries = counted(alert.tries, "try", "tries")
     return [blocks.badge(state, "bad"), html.Small(f"{alert.error} ({tries})")]
 
 
@@ -38,7 +39,7 @@ def _answer(visit: Visit, alerts: list[Alert], campaigns: list[Campaign]) -> Blo
         advice = ["An admin gives a mail address or a webhook in a ", where, "."]
         return blocks.answer("Nobody is told when a node turns slow.", advice, "warn")
     if waiting := sum(not one.sent_at and not one.error for one in alerts):
-        return blocks.answer(f"Waiting to be sent: {words.count(waiting, 'alert')}.")
+        return blocks.answer(f"Waiting to be sent: {counted(waiting, 'alert')}.")
     if sent := max(filter(None, (one.sent_at for one in alerts)), default=None):
         return blocks.answer(f"The last alert was sent {words.ago(sent, visit.now)}.", None, "good")
     return blocks.answer("No alert has been sent yet.", "A test shows that they arrive.", "plain")
@@ -68,7 +69,7 @@ def draw(visit: Visit) -> list[Block]:
         [
             one.name,
             one.machine,
-            words.count(one.destinations, "address", "addresses"),
+            counted(one.destinations, "address", "addresses"),
             controls.action("test", controls.submit("Send a test"), id=one.id),
         ]
         for one in campaigns

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from nodegauge.model import hostlist
 from nodegauge.model.catalogue import Series
 from nodegauge.model.finding import MarkedFinding
+from nodegauge.model.plurals import counted
 from nodegauge.model.statistics import Curve, Distribution, Ranking, UptimeEffect
 from nodegauge.model.units import for_people
 from nodegauge_dash import blocks, controls, filters, judgements, words
@@ -134,7 +135,7 @@ def _answer(view: CacheModeView, found: Sequence[Distribution]) -> Block:
         details.append("There are no results in flat mode to set beside it.")
     reboot, repair = (_accused(view.findings, kind) for kind in ("page-conflicts", "slow-node"))
     todo = [
-        f"{verb} {words.count(len(names), 'node')}"
+        f"{verb} {counted(len(names), 'node')}"
         for verb, names in (("reboot", reboot), ("repair", repair), ("retest", _suspects(view)))
         if names
     ]

@@ -11,6 +11,7 @@ from nodegauge.client import ApiError
 from nodegauge.model import hostlist
 from nodegauge.model.access import IssuedToken
 from nodegauge.model.errors import Refused
+from nodegauge.model.plurals import counted
 from nodegauge.model.times import time_text
 from nodegauge_dash import audit_log, blocks, campaign_form, controls, filters, words
 from nodegauge_dash.blocks import Tone
@@ -94,7 +95,7 @@ def _answer(campaigns: list[Campaign]) -> Block:
     measured, total = least.coverage["measured"], least.coverage["total"]
     rest = [f"{least.coverage[key]:,} {key}" for key in _TONES if least.coverage[key]]
     return blocks.answer(
-        f"{least.name} has measured {measured:,} of {words.count(total, 'node')} this round.",
+        f"{least.name} has measured {measured:,} of {counted(total, 'node')} this round.",
         f"The rest: {words.listing(rest, len(rest))}.",
     )
 
@@ -106,7 +107,7 @@ def _terms(campaign: Campaign) -> str:
     drains = "Never drains a node"
     if campaign.remedies.drain:
         drains = "Logs what it would drain" if campaign.remedies.dry_run else "Drains slow nodes"
-    told = words.count(campaign.destinations, "address", "addresses")
+    told = counted(campaign.destinations, "address", "addresses")
     alerts = f"Alerts go to {told}" if campaign.destinations else "Sends no alerts"
     return f"Runs {campaign.suite} on {campaign.machine} {when}. {drains}. {alerts}."
 
@@ -189,7 +190,7 @@ def _card(visit: Visit, campaign: Campaign) -> Block:
         ],
         blocks.meter(measured / total if total else 0),
         blocks.stats(
-            ("Measured", f"{measured:,}", f"of {words.count(total, 'node')}"),
+            ("Measured", f"{measured:,}", f"of {counted(total, 'node')}"),
             ("Jobs in the queue", f"{campaign.jobs:,}", f"at most {campaign.max_jobs:,}"),
             ("Node-hours", f"{campaign.node_hours:,.1f}", hours),
             (
@@ -210,7 +211,7 @@ def _card(visit: Visit, campaign: Campaign) -> Block:
 
 def _editor(visit: Visit, which: str) -> Block:
     if which == "new":
-        machine = visit.one("machine") or visit.caller["machine"]
+        machine = visit.one("machine") or visit.caller.machine
         return campaign_form.card(visit, {"machine": machine, "every": "7d", "max_jobs": 20}, None)
     definition = visit.client.get(route_of({"id": which}) + "/definition")
     return campaign_form.card(visit, definition, int(which))
@@ -277,7 +278,7 @@ def _prospect(campaign: Campaign) -> str:
     if campaign.state == "quiet":
         return "Its jobs wait for the end of a quiet period."
     due = campaign.coverage["total"] - campaign.coverage["measured"]
-    return f"Still to measure in this round: {words.count(due, 'node')}."
+    return f"Still to measure in this round: {counted(due, 'node')}."
 
 
 def _pause(visit: Visit, fields: Mapping[str, str]) -> str:

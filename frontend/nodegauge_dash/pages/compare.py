@@ -9,6 +9,7 @@ from typing import Any
 from dash import html
 
 from nodegauge.model.catalogue import Metric
+from nodegauge.model.plurals import counted
 from nodegauge.model.statistics import Comparison, Ratio
 from nodegauge.model.tags import read_pairs
 from nodegauge.model.times import read_moment, time_text
@@ -156,13 +157,13 @@ def _periods(visit: Visit, own: Sequence[Metric]) -> Sides:
 
 
 def _answer(sides: Sides, found: Comparison) -> Block:
-    counted, noun = ratios.main_ones(found.ratios), "metrics"
-    if len(counted) < 3:
-        counted, noun = found.ratios, "series"
-    outcomes = Counter(map(ratios.outcome, counted))
-    telling = [one for one in counted if ratios.outcome(one) != "alike or unclear"]
+    main, noun = ratios.main_ones(found.ratios), "metrics"
+    if len(main) < 3:
+        main, noun = found.ratios, "series"
+    outcomes = Counter(map(ratios.outcome, main))
+    telling = [one for one in main if ratios.outcome(one) != "alike or unclear"]
     lead = max(
-        telling or counted,
+        telling or main,
         key=lambda one: (min(one.results, one.against_results).bit_length(), abs(one.effect)),
     )
     series = lead.series
@@ -173,7 +174,7 @@ def _answer(sides: Sides, found: Comparison) -> Block:
         f"{series.benchmark} {series.metric}{which} is {values[0]} against {values[1]}, "
         f"a ratio of {words.times(lead.ratio)}: {ratios.outcome(lead)}."
     )
-    total = f"{len(counted)} {noun}"
+    total = f"{len(main)} {noun}"
     sentence = (
         f"{sides.name} is better than {sides.against} in {outcomes['better']} "
         f"and worse in {outcomes['worse']} of {total}."
@@ -183,9 +184,7 @@ def _answer(sides: Sides, found: Comparison) -> Block:
     if len(found.ratios) == 1:
         sentence, example = f"{sides.name} against {sides.against}: {example}", ""
     if unlike := sum(bool(one.unlike) for one in found.ratios):
-        example += (
-            f" In {words.count(unlike, 'comparison')} the tags differ, so it is only a guide."
-        )
+        example += f" In {counted(unlike, 'comparison')} the tags differ, so it is only a guide."
     detail = f"{example} Medians of the results {sides.basis}.".strip()
     return blocks.answer(sentence, detail, "info", blocks.origin_badge(series.origin))
 
@@ -204,7 +203,7 @@ def _row(ratio: Ratio) -> list[Block]:
             html.Small(words.shortened(tags, 300)),
         ],
         *(
-            [for_people(value, series.unit), html.Small(words.count(results, "result"))]
+            [for_people(value, series.unit), html.Small(counted(results, "result"))]
             for value, results in (
                 (ratio.value, ratio.results),
                 (ratio.against_value, ratio.against_results),

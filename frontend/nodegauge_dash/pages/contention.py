@@ -8,6 +8,7 @@ from statistics import median
 
 from nodegauge.model.catalogue import Metric, Series
 from nodegauge.model.finding import MarkedFinding
+from nodegauge.model.plurals import counted
 from nodegauge.model.statistics import Comparison, Links, SwitchTimeline, Timeline
 from nodegauge.model.tags import size_in_bytes
 from nodegauge.model.times import span_text
@@ -129,7 +130,7 @@ def _answer(
         when = "in this period" if view.spells else "on record"
         return blocks.answer(f"{subject} has no spell of contention {when}.", usual, "good", origin)
     latest = spells[0]
-    sentence = f"{subject} was congested {words.count(len(spells), 'time')}"
+    sentence = f"{subject} was congested {counted(len(spells), 'time')}"
     if latest.since and latest.until:
         sentence += f", last on {judgements.period(latest)}."
     elif latest.since:
@@ -292,7 +293,7 @@ def _by_switch(visit: Visit, view: ContentionView, chosen: Series) -> Block:
         about = (
             f"The median {chosen.metric} of the runs through each {what} in each "
             f"{span_text(found.step)}, against {for_people(found.median, chosen.unit)} in the "
-            f"latest {words.count(found.results, 'result')}. A spell is a column, a fault a row."
+            f"latest {counted(found.results, 'result')}. A spell is a column, a fault a row."
         )
         about += f" The slowest {shown} of {found.switches:,}." if shown < found.switches else ""
         options = [("Switches", "switch"), ("Groups", "group")]

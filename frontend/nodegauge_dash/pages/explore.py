@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dash import dcc, html
 
 from nodegauge.model.catalogue import Metric, Series
+from nodegauge.model.plurals import counted
 from nodegauge.model.statistics import Curve, Timeline
 from nodegauge.model.units import for_people
 from nodegauge_dash import blocks, controls, filters, presets, words
@@ -106,7 +107,7 @@ def _basis(shown: Sequence[Curve], series: Sequence[Series], x: str, period: Bou
     if not all(curve.exact for curve in shown):
         text += " Of large series, a sample of the whole period is used."
     if left_out := max(curve.left_out for curve in shown):
-        text += f" Left out for a missing or rare value: {words.count(left_out, 'result')} or more."
+        text += f" Left out for a missing or rare value: {counted(left_out, 'result')} or more."
     return text
 
 

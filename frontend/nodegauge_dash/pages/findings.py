@@ -12,6 +12,7 @@ from nodegauge.model import hostlist
 from nodegauge.model.catalogue import Series
 from nodegauge.model.finding import MarkedFinding
 from nodegauge.model.kinds import KINDS
+from nodegauge.model.plurals import counted
 from nodegauge.model.repair import UNDER_WAY
 from nodegauge.model.statistics import History
 from nodegauge.model.times import time_text
@@ -172,9 +173,9 @@ def _listed(visit: Visit, state: str) -> tuple[list[MarkedFinding], str | None]:
     remark = None
     for listing in _STATES[state][1]:
         wanted = {"machine": visit.one("machine"), "kind": visit.one("kind"), **listing}
-        page = visit.client.get(f"{API}/findings", limit=MOST_FINDINGS, **wanted)
-        found |= {one.id: one for one in visit.read(MarkedFinding, page["items"])}
-        if page["next"]:
+        page = visit.page(MarkedFinding, "/findings", limit=MOST_FINDINGS, **wanted)
+        found |= {one.id: one for one in page.items}
+        if page.next:
             remark = f"Only the {MOST_FINDINGS:,} most important are searched and listed."
     return list(found.values()), remark
 
@@ -223,9 +224,9 @@ def show_hostlist(visit: Visit, fields: Mapping[str, str]) -> Reply:
         for machine, nodes in worklist.hostlists(chosen).items()
     ]
     left = len(ids) - sum(bool(one.nodes) for one in chosen)
-    rest = f"Left out: {words.count(left, 'finding')} without nodes, or no longer listed."
+    rest = f"Left out: {counted(left, 'finding')} without nodes, or no longer listed."
     content = [*(block for pair in shown for block in pair), blocks.note(rest) if left else None]
-    return Reply(f"The nodes of {words.count(len(ids), 'finding')}", content, changed=False)
+    return Reply(f"The nodes of {counted(len(ids), 'finding')}", content, changed=False)
 
 
 def exclude(visit: Visit, fields: Mapping[str, str]) -> str:

@@ -9,6 +9,7 @@ from nodegauge.model import hostlist
 from nodegauge.model.catalogue import Machine, Node
 from nodegauge.model.errors import Refused
 from nodegauge.model.finding import RecordedEvent
+from nodegauge.model.plurals import counted
 from nodegauge.model.times import read_moment, time_text
 from nodegauge_dash import audit_log, blocks, controls, filters, words
 from nodegauge_dash.page import Block, DashboardPage, Reply
@@ -84,7 +85,7 @@ def record(visit: Visit, fields: Mapping[str, str]) -> str:
         listed = words.shortened(hostlist.compress(unknown), 80)
         raise Refused(f"the machine {event['machine']} has no node {listed}")
     visit.client.post(f"{API}/events", event | {"time": time_text(time)})
-    where = words.count(len(nodes), "node") if nodes else "all nodes"
+    where = counted(len(nodes), "node") if nodes else "all nodes"
     return f"Recorded the {event['kind']} of {where} of {event['machine']}, {words.moment(time)}."
 
 

@@ -7,6 +7,7 @@ from dash import html
 from nodegauge.model.catalogue import Node, Run, Series
 from nodegauge.model.finding import MarkedFinding
 from nodegauge.model.hostlist import natural_order
+from nodegauge.model.plurals import counted
 from nodegauge.model.statistics import History, Reading, Timeline
 from nodegauge.model.units import for_people
 from nodegauge.model.verdict import Verdict
@@ -87,7 +88,7 @@ def latest_results(visit: Visit, node: str, readings: Sequence[Reading]) -> Bloc
         [
             [blocks.link(name, _address(visit, s, node)), html.Small(text)],
             [for_people(one.value, s.unit), html.Small(one.part)],
-            [for_people(one.fleet, s.unit), html.Small(words.count(one.nodes, "node"))]
+            [for_people(one.fleet, s.unit), html.Small(counted(one.nodes, "node"))]
             if one.nodes > 1
             else "–",
             words.signed(one.deviation) if one.nodes > 1 else "–",

@@ -7,6 +7,7 @@ from dash import dcc, html
 
 from nodegauge.model.catalogue import Machine, Node
 from nodegauge.model.finding import Assessment, MarkedFinding, Standing
+from nodegauge.model.plurals import counted
 from nodegauge.model.verdict import Verdict
 from nodegauge_dash import blocks, controls, filters, judgements, words
 from nodegauge_dash.blocks import Tone
@@ -36,7 +37,7 @@ def _tile(visit: Visit, machine: Machine, assessment: Assessment | None, chosen:
     counts = assessment.verdicts if assessment else {}
     total = sum(counts.values())
     if assessment and assessment.state == "attention" and assessment.open_findings:
-        state = words.count(assessment.open_findings, "open finding")
+        state = counted(assessment.open_findings, "open finding")
     if assessment and assessment.muted_findings:
         state += f", {assessment.muted_findings:,} muted"
     return dcc.Link(
@@ -65,7 +66,7 @@ def _answer(
     first = next((one for one in findings if one.machine in {t.machine for t in troubled}), None)
     if first:
         verb = "needs" if len(troubled) == 1 else "need"
-        who = first.machine if len(troubled) == 1 else words.count(len(troubled), "machine")
+        who = first.machine if len(troubled) == 1 else counted(len(troubled), "machine")
         where = f"On {first.machine}: " if len(troubled) > 1 else ""
         evidence = blocks.link("See the evidence", visit.to("/findings", id=first.id))
         return blocks.answer(
@@ -88,9 +89,9 @@ def _answer(
     unjudged = states["too-little-data"]
     rest = f"There is too little data to judge {unjudged} more." if unjudged else ""
     muted = sum(one.muted_findings for one in assessments)
-    but = f", apart from {words.count(muted, 'muted finding')}" if muted else ""
+    but = f", apart from {counted(muted, 'muted finding')}" if muted else ""
     return blocks.answer(
-        f"Nothing is wrong with {words.count(states['healthy'], 'machine')}{but}.",
+        f"Nothing is wrong with {counted(states['healthy'], 'machine')}{but}.",
         nodes + rest,
         "good",
     )

@@ -14,7 +14,7 @@ _KINDS = {"token": "token", "link": "sign-in link", "session": "browser session"
 
 def _form(visit: Visit) -> Block:
     roles = [(role, role) for role in ROLES]
-    only = visit.caller["machine"]
+    only = visit.caller.machine
     return blocks.card(
         "Give access",
         controls.action(
@@ -39,7 +39,7 @@ def _row(visit: Visit, token: Token) -> list[Block]:
         html.Span(words.moment(token.created_at), className="whole"),
         html.Span(words.ago(token.expires_at, visit.now), className="whole"),
         blocks.badge("yours", "info")
-        if token.id in visit.caller["tokens"]
+        if token.id in visit.caller.tokens
         else controls.action("revoke", controls.submit("Revoke"), id=token.id, name=token.name),
     ]
 

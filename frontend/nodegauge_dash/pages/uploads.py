@@ -11,12 +11,13 @@ from nodegauge.client import ApiError
 from nodegauge.model.columns import Column
 from nodegauge.model.errors import Refused
 from nodegauge.model.limits import MIB
+from nodegauge.model.upload import Upload
 from nodegauge_dash import blocks, controls, filters
 from nodegauge_dash.failures import reason
 from nodegauge_dash.page import Block, DashboardPage
 from nodegauge_dash.uploading import chooser, commands, labels, previews, stored
 from nodegauge_dash.uploading.previews import DROPPED_BYTES, MOST_FILES, Waiting
-from nodegauge_dash.uploading.stored import WAIT_SECONDS, Upload
+from nodegauge_dash.uploading.stored import WAIT_SECONDS
 from nodegauge_dash.visit import Visit
 
 _EXAMPLES = {
@@ -70,7 +71,7 @@ def _store(
 
 
 def _drop_zone(visit: Visit) -> Block:
-    examples = _EXAMPLES | {"machine": visit.caller["machine"] or "theta"}
+    examples = _EXAMPLES | {"machine": visit.caller.machine or "theta"}
     fields = [
         dmc.TextInput(
             id=f"upload-{name}",
@@ -122,9 +123,9 @@ def draw(visit: Visit) -> list[Block]:
         html.A("sign in", href=visit.to("/sign-in")),
         " with a token that may.",
     ]
-    may_upload = visit.caller["role"] != "read"
+    may_upload = visit.caller.role != "read"
     statuses = [("All", ""), ("Refused", "rejected"), ("Pending", "pending")]
-    machine = visit.one("machine") or visit.caller["machine"]
+    machine = visit.one("machine") or visit.caller.machine
     return [
         _drop_zone(visit) if may_upload else blocks.card("Add results", blocks.note(sign_in)),
         blocks.card(

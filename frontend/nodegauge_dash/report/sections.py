@@ -10,6 +10,7 @@ from nodegauge.client import Client
 from nodegauge.model import hostlist
 from nodegauge.model.catalogue import Machine, Metric, Series
 from nodegauge.model.finding import Assessment, MarkedFinding
+from nodegauge.model.plurals import counted
 from nodegauge.model.prominence import main_ones
 from nodegauge.model.selection import Period
 from nodegauge.model.statistics import Distribution, Ranking
@@ -113,7 +114,7 @@ def _outliers(
                 for level in ranking.levels[:WORST_NODES]
             ]
             about = (
-                f"The latest result of each of {words.count(len(ranking.levels), 'node')}; "
+                f"The latest result of each of {counted(len(ranking.levels), 'node')}; "
                 f"a difference is from the middle one of them. {words.keys(one.tags)}"
             )
             drawn = nodes.ranked([ranking], ["nodes"], "", accused, "with an open finding")

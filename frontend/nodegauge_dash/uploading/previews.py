@@ -2,17 +2,15 @@
 
 import base64
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from dash import html
 
 from nodegauge.client import ApiError
-from nodegauge.model.batch_job import BatchJob
 from nodegauge.model.columns import Column
 from nodegauge.model.limits import MIB
-from nodegauge.model.measurement import Measurement
 from nodegauge.model.units import for_people
+from nodegauge.model.upload import Preview
 from nodegauge_dash import blocks, job_tables, words
 from nodegauge_dash.failures import reason
 from nodegauge_dash.page import Block
@@ -25,16 +23,6 @@ MOST_FILES = 20
 PREVIEW_ROWS = 8
 # What the browser holds: each file's name and size, and its content unless it is beyond the limits.
 Waiting = list[dict[str, Any]]
-
-
-@dataclass(frozen=True, slots=True)
-class Preview:
-    format: str
-    count: int
-    measurements: list[Measurement]
-    warnings: list[str]
-    job_count: int
-    jobs: list[BatchJob]
 
 
 def files(waiting: Waiting | None) -> list[tuple[str, bytes]]:

@@ -1,8 +1,6 @@
 """Stored uploads: what became of them, and relabelling or deleting one."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from datetime import datetime
 from typing import Any
 
 from dash import html
@@ -10,6 +8,8 @@ from dash import html
 from nodegauge.client import ApiError
 from nodegauge.model.errors import Refused
 from nodegauge.model.measurement import as_parameters
+from nodegauge.model.plurals import counted
+from nodegauge.model.upload import Upload
 from nodegauge_dash import blocks, controls, words
 from nodegauge_dash.failures import reason
 from nodegauge_dash.page import Block
@@ -20,25 +20,9 @@ UPLOADS_PER_PAGE = 20
 WAIT_SECONDS = 20
 
 
-@dataclass(frozen=True, slots=True)
-class Upload:
-    id: int
-    status: str
-    received_at: datetime
-    name: str | None
-    machines: list[str]
-    format: str | None
-    measurements: int
-    warnings: list[str]
-    error: str | None
-    jobs: int
-    repeats: int | None
-    labels: dict[str, Any]
-
-
 def held(measurements: int, jobs: int) -> str:
     counts = {"measurement": measurements, "job": jobs}
-    return " and ".join(words.count(n, noun) for noun, n in counts.items() if n) or "0 measurements"
+    return " and ".join(counted(n, noun) for noun, n in counts.items() if n) or "0 measurements"
 
 
 def remarks(warnings: Sequence[str], most: int) -> list[Block]:
@@ -94,7 +78,7 @@ def _changes(upload: Upload) -> Block:
 def listing(visit: Visit) -> Block:
     wanted = {name: visit.one(name) for name in ("machine", "status", "cursor")}
     try:
-        page = visit.client.get(f"{API}/uploads", limit=UPLOADS_PER_PAGE, **wanted)
+        page = visit.page(Upload, "/uploads", limit=UPLOADS_PER_PAGE, **wanted)
     except ApiError as error:
         if error.status != 403:
             raise
@@ -114,11 +98,11 @@ def listing(visit: Visit) -> Block:
             outcome(visit, one),
             *([_changes(one)] if visit.is_admin else []),
         ]
-        for one in visit.read(Upload, page["items"])
+        for one in page.items
     ]
     if not rows:
         return blocks.note("None yet.")
-    older = page["next"] and blocks.link("Older", visit.here(cursor=page["next"]), scroll=False)
+    older = page.next and blocks.link("Older", visit.here(cursor=page.next), scroll=False)
     headings = ["File", "Received", "Machine", "Status", "Outcome", *["Change"] * visit.is_admin]
     return [blocks.table(headings, rows), older or None]
 

@@ -2,7 +2,8 @@
 
 from nodegauge.analysis.faults import Fault, Scene
 from nodegauge.analysis.observations.left_out import Gap
-from nodegauge.analysis.wording import Brief, counted
+from nodegauge.analysis.wording import Brief
+from nodegauge.model.plurals import counted
 
 # Other work that costs less than this is only told of in the node's verdict.
 SMALLEST_LOSS = 0.05

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from nodegauge.analysis.explain.job import AskedJob
 from nodegauge.analysis.observations.topology import members
-from nodegauge.analysis.wording import counted
 from nodegauge.model.batch_job import BatchJob
 from nodegauge.model.explanation import Answer, Neighbour
 from nodegauge.model.finding import Finding
+from nodegauge.model.plurals import counted
 
 MOST_NEIGHBOURS = 12
 

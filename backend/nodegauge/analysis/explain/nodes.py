@@ -16,11 +16,12 @@ from nodegauge.analysis.numerics.robust import median, robust_sd
 from nodegauge.analysis.observations.classes import FEWEST_PEERS
 from nodegauge.analysis.observations.series import JudgedSeries
 from nodegauge.analysis.verdicts import SHORTEST_RECENT
-from nodegauge.analysis.wording import counted, relative
+from nodegauge.analysis.wording import relative
 from nodegauge.model.explanation import Answer, NotGood, Slowest
 from nodegauge.model.finding import Finding
 from nodegauge.model.hostlist import compress, count, expand
 from nodegauge.model.kinds import KINDS
+from nodegauge.model.plurals import counted
 from nodegauge.model.verdict import Verdict, VerdictName
 
 # A node within so many of the fleet's spreads is not unusual.

@@ -12,10 +12,11 @@ from nodegauge.analysis.explain.job import AskedJob
 from nodegauge.analysis.numerics.robust import median, robust_sd
 from nodegauge.analysis.observations.series import JudgedSeries
 from nodegauge.analysis.observations.topology import members
-from nodegauge.analysis.wording import counted, lasting, percent, relative, series_name
+from nodegauge.analysis.wording import lasting, percent, relative, series_name
 from nodegauge.model.explanation import Answer, Resource, SwitchState
 from nodegauge.model.finding import Finding
 from nodegauge.model.hostlist import natural_order
+from nodegauge.model.plurals import counted
 
 # A probe this near a job still says something of how the network or file system was.
 PROBE_REACH = timedelta(hours=6)

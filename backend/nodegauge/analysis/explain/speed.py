@@ -8,8 +8,9 @@ import numpy as np
 from nodegauge.analysis.explain.job import AskedJob
 from nodegauge.analysis.numerics.robust import Floats, median, robust_sd
 from nodegauge.analysis.observations.series import JudgedSeries
-from nodegauge.analysis.wording import counted, relative
+from nodegauge.analysis.wording import relative
 from nodegauge.model.explanation import AgainstUsual, Answer
+from nodegauge.model.plurals import counted
 from nodegauge.model.units import for_people
 
 FEWEST_EARLIER, MOST_EARLIER = 3, 100

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from nodegauge.analysis.numerics.robust import Floats, Ints, Mask, bounds_of, owners
+from nodegauge.model.busy import BUSY_WORDS
 from nodegauge.model.catalogue import PART_KEYS
 from nodegauge.model.hostlist import is_many
 from nodegauge.model.state import ERROR_COUNTERS, READINGS
@@ -34,7 +35,6 @@ STRUCTURAL_KEYS = (
 )
 # A run's `setup` is a number that stands for its context without these.
 NOT_SETUP = (*PASSING_KEYS, *PLACES)
-BUSY_WORDS = ("true", "yes", "1")
 _LONGEST_UPTIME = 1e10
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 

@@ -8,9 +8,10 @@ from fastapi import APIRouter, Query
 
 from nodegauge.api.access import Operator, Reader
 from nodegauge.api.filters import NodeName
-from nodegauge.api.paging import Cursor, Limit, Page, paged, read_cursor
+from nodegauge.api.paging import Cursor, Limit, paged, read_cursor
 from nodegauge.api.service import Db
 from nodegauge.model.campaign import Alert
+from nodegauge.model.listing import Page
 from nodegauge.model.repair import AuditEntry
 from nodegauge.store.campaigning import alerts, audit
 

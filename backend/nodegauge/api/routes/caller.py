@@ -1,19 +1,11 @@
 """Who the server takes the caller for."""
 
 from fastapi import APIRouter
-from pydantic import BaseModel, Field
 
 from nodegauge.api.access import Anyone
-from nodegauge.model.access import Role
+from nodegauge.model.access import Identity
 
 router = APIRouter(tags=["access"])
-
-
-class Identity(BaseModel):
-    name: str | None
-    role: Role
-    machine: str | None
-    tokens: list[int] = Field(description="The ids of its token, and of its session")
 
 
 @router.get("/caller")

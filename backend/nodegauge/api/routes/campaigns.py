@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
 from nodegauge.api.access import Admin, Caller, Operator, Reader
-from nodegauge.api.paging import Cursor, Id, Limit, Page, paged, read_cursor
+from nodegauge.api.paging import Cursor, Id, Limit, paged, read_cursor
 from nodegauge.api.service import Db, Service, TheService, Wake
 from nodegauge.api.suites import shipped_suites
 from nodegauge.campaigns import notices
@@ -20,6 +20,7 @@ from nodegauge.campaigns.suites import check_suite
 from nodegauge.model import hostlist
 from nodegauge.model.campaign import ANY_SITE_SUITE, Campaign, OfferedSuite
 from nodegauge.model.errors import Refused, quoted
+from nodegauge.model.listing import Page
 from nodegauge.store.campaigning import agents, alerts, audit, campaigns, jobs, remedies, terms
 from nodegauge.store.campaigning.jobs import JobEntry
 from nodegauge.store.inventory import names

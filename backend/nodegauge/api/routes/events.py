@@ -5,10 +5,11 @@ from pydantic import BaseModel, Field
 
 from nodegauge.api.access import Admin, Caller, Operator, Reader
 from nodegauge.api.filters import NodeName
-from nodegauge.api.paging import Id, Page
+from nodegauge.api.paging import Id
 from nodegauge.api.service import Db, Wake
 from nodegauge.model import hostlist, limits
 from nodegauge.model.finding import Event, EventKind, Exclusion, RecordedEvent
+from nodegauge.model.listing import Page
 from nodegauge.model.tags import checked_text
 from nodegauge.model.times import read_moment, read_time, time_text
 from nodegauge.store.campaigning import audit

@@ -8,11 +8,12 @@ from fastapi import APIRouter, HTTPException, Query
 from nodegauge.analysis.assessment import assess
 from nodegauge.api.access import Reader
 from nodegauge.api.filters import Time
-from nodegauge.api.paging import Cursor, Limit, Page, cursor_text, read_cursor
+from nodegauge.api.paging import Cursor, Limit, cursor_text, read_cursor
 from nodegauge.api.service import Db
 from nodegauge.model import hostlist
 from nodegauge.model.finding import Assessment, MarkedFinding, Standing
 from nodegauge.model.kinds import Kind
+from nodegauge.model.listing import Page
 from nodegauge.model.repair import RepairState
 from nodegauge.model.times import read_moment
 from nodegauge.store.judging import findings, standings, verdicts

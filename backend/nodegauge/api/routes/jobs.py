@@ -9,12 +9,13 @@ from pydantic import BaseModel, Field, StringConstraints
 
 from nodegauge.api.access import Admin, Agent, Reader
 from nodegauge.api.filters import Time
-from nodegauge.api.paging import Cursor, Limit, Page, paged, read_cursor
+from nodegauge.api.paging import Cursor, Limit, paged, read_cursor
 from nodegauge.api.routes.findings import Nodes
 from nodegauge.api.service import Db, Wake
 from nodegauge.model import hostlist, limits
 from nodegauge.model.batch_job import NODES_OF_JOBS, BatchJob, JobSettings, jobs_table
 from nodegauge.model.errors import Refused
+from nodegauge.model.listing import Page
 from nodegauge.model.sections import Name
 from nodegauge.model.tags import checked_text
 from nodegauge.model.times import LATEST, read_duration, read_moment, read_zone

@@ -4,9 +4,9 @@ from fastapi import APIRouter
 from pydantic import BaseModel
 
 from nodegauge.api.access import Reader, SiteAdmin
-from nodegauge.api.paging import Page
 from nodegauge.api.service import Db, Wake
 from nodegauge.model.catalogue import Machine
+from nodegauge.model.listing import Page
 from nodegauge.store.inventory import machines
 
 router = APIRouter(tags=["machines"])

@@ -8,12 +8,12 @@ from fastapi import APIRouter, HTTPException
 from pydantic import BaseModel, Field
 
 from nodegauge.api.access import Caller, Operator
-from nodegauge.api.paging import Page
 from nodegauge.api.service import Db, Wake
 from nodegauge.campaigns import repairs
 from nodegauge.model import limits
 from nodegauge.model.errors import quoted
 from nodegauge.model.finding import MarkedFinding
+from nodegauge.model.listing import Page
 from nodegauge.model.repair import Marks, RepairState
 from nodegauge.model.tags import checked_text
 from nodegauge.model.times import read_time

@@ -7,9 +7,10 @@ from fastapi import APIRouter, Query
 
 from nodegauge.api.access import Reader
 from nodegauge.api.filters import Selected, Time
-from nodegauge.api.paging import Cursor, Limit, Page, paged, read_cursor
+from nodegauge.api.paging import Cursor, Limit, paged, read_cursor
 from nodegauge.api.service import Db
 from nodegauge.model.catalogue import Run
+from nodegauge.model.listing import Page
 from nodegauge.model.measurement import Measurement
 from nodegauge.model.selection import Selection
 from nodegauge.model.times import read_moment

@@ -10,11 +10,11 @@ from sqlalchemy import Connection
 
 from nodegauge.api.access import Reader
 from nodegauge.api.filters import Time
-from nodegauge.api.paging import Page
 from nodegauge.api.service import Db
 from nodegauge.model import limits
 from nodegauge.model.catalogue import Series
 from nodegauge.model.errors import quoted
+from nodegauge.model.listing import Page
 from nodegauge.model.measurement import Measurement
 from nodegauge.model.paper import Paper, Repetition
 from nodegauge.model.selection import Period, Selection

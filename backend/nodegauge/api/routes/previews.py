@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Request
-from pydantic import BaseModel
 
 from nodegauge import formats
 from nodegauge.api import body
@@ -15,11 +14,12 @@ from nodegauge.api.filters import Tags, Time
 from nodegauge.api.problems import RETRY_AFTER
 from nodegauge.api.service import TheService
 from nodegauge.model import limits
-from nodegauge.model.batch_job import BatchJob, jobs_in
-from nodegauge.model.columns import Column, read_choices
-from nodegauge.model.measurement import Hints, Measurement, from_table
+from nodegauge.model.batch_job import jobs_in
+from nodegauge.model.columns import read_choices
+from nodegauge.model.measurement import Hints, from_table
 from nodegauge.model.tags import read_pairs
 from nodegauge.model.times import read_time
+from nodegauge.model.upload import Preview
 
 router = APIRouter(tags=["uploads"])
 
@@ -30,16 +30,6 @@ _MOST_WAITING = 8
 _RECEIVE_SECONDS = 60
 _reader = ThreadPoolExecutor(1, "preview")
 _waiting: set[int] = set()
-
-
-class Preview(BaseModel):
-    format: str
-    count: int
-    measurements: list[Measurement]
-    warnings: list[str]
-    job_count: int
-    jobs: list[BatchJob]
-    columns: list[Column]
 
 
 class _Small(io.BytesIO):

@@ -6,9 +6,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from nodegauge.analysis.observations.topology import Topology
-from nodegauge.api.paging import Page
 from nodegauge.api.series_filters import InPeriod, series_of
 from nodegauge.api.service import Db
+from nodegauge.model.listing import Page
 from nodegauge.model.statistics import SwitchTimeline, Timeline
 from nodegauge.statistics import switches, timeline, weighted
 from nodegauge.store.inventory import places

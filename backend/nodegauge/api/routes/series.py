@@ -6,10 +6,11 @@ from fastapi import APIRouter
 from pydantic import Field
 
 from nodegauge.api.access import Reader
-from nodegauge.api.paging import Cursor, Limit, Page, paged, read_cursor
+from nodegauge.api.paging import Cursor, Limit, paged, read_cursor
 from nodegauge.api.series_filters import Wanted
 from nodegauge.api.service import Db
 from nodegauge.model.catalogue import Metric, Node, Series
+from nodegauge.model.listing import Page
 from nodegauge.model.selection import Selection
 from nodegauge.store.inventory import catalogue
 

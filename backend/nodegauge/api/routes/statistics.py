@@ -12,11 +12,11 @@ from fastapi import APIRouter, Query
 from nodegauge.analysis.observations.sensors import REACH
 from nodegauge.api.access import Reader
 from nodegauge.api.filters import NodeName, Time
-from nodegauge.api.paging import Page
 from nodegauge.api.series_filters import InPeriod, SeriesIds, SeriesTags, read_tags, series_of
 from nodegauge.api.service import Db
 from nodegauge.model.catalogue import Series
 from nodegauge.model.errors import Refused
+from nodegauge.model.listing import Page
 from nodegauge.model.selection import Period, Selection
 from nodegauge.model.state import GAUGES
 from nodegauge.model.statistics import (

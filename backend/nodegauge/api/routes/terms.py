@@ -9,12 +9,13 @@ from nodegauge.acceptance.campaign import terms_of
 from nodegauge.acceptance.draft import draft
 from nodegauge.acceptance.judge import judge, scope_of
 from nodegauge.api.access import Admin, Caller, Reader
-from nodegauge.api.paging import Id, Page
+from nodegauge.api.paging import Id
 from nodegauge.api.routes.campaigns import campaign_overview, found_campaign, machine_id_of
 from nodegauge.api.routes.findings import Nodes
 from nodegauge.api.service import Db
 from nodegauge.model.acceptance import Acceptance, Draft
 from nodegauge.model.errors import Refused, quoted
+from nodegauge.model.listing import Page
 from nodegauge.model.terms import StoredTerms, Terms
 from nodegauge.store.campaigning import campaigns, terms
 from nodegauge.store.inventory import names

@@ -8,10 +8,11 @@ from fastapi import APIRouter, HTTPException, Response
 from pydantic import BaseModel, Field
 
 from nodegauge.api.access import Admin, Caller
-from nodegauge.api.paging import Id, Page
+from nodegauge.api.paging import Id
 from nodegauge.api.service import Db
 from nodegauge.model.access import LINK_LIFETIME, IssuedToken, Role, Token
 from nodegauge.model.errors import Refused
+from nodegauge.model.listing import Page
 from nodegauge.model.times import read_duration
 from nodegauge.store import tokens
 from nodegauge.store.inventory import names

@@ -4,9 +4,9 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from nodegauge.api.access import Admin, Reader
-from nodegauge.api.paging import Page
 from nodegauge.api.service import Db, Wake
 from nodegauge.formats.names import spell_benchmark, spell_metric
+from nodegauge.model.listing import Page
 from nodegauge.model.traits import Correction, Quantity, Resource
 from nodegauge.model.units import Better
 from nodegauge.store.inventory import traits

@@ -19,17 +19,18 @@ from starlette.datastructures import QueryParams
 from nodegauge import formats
 from nodegauge.api import body
 from nodegauge.api.access import Admin, Anyone, Caller, Reader, admit_uploader
-from nodegauge.api.paging import Cursor, Id, Limit, Page, paged, read_cursor
+from nodegauge.api.paging import Cursor, Id, Limit, paged, read_cursor
 from nodegauge.api.problems import RETRY_AFTER
 from nodegauge.api.service import Db, Service, TheService, Wake
 from nodegauge.model import hostlist, limits
 from nodegauge.model.columns import read_choices
 from nodegauge.model.errors import Refused, quoted
+from nodegauge.model.listing import Page
 from nodegauge.model.measurement import Hints
 from nodegauge.model.tags import checked_text, read_pairs, sort_keys, written_key
 from nodegauge.model.times import read_time
+from nodegauge.model.upload import Reprocessed, Status, Upload, UploadReceipt
 from nodegauge.store.incoming import backlog, intake, uploads
-from nodegauge.store.incoming.uploads import Status, Upload
 from nodegauge.store.judging import examinations
 
 log = logging.getLogger(__name__)
@@ -40,20 +41,11 @@ _RECEIVE_SECONDS = 600
 _BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 
 
-class UploadReceipt(BaseModel):
-    id: int
-    status: Status
-
-
 class Reprocessing(BaseModel, extra="forbid"):
     uploads: list[int] = []
     status: Literal["done", "rejected"] | None = None
     format: str | None = None
     machine: str | None = None
-
-
-class Reprocessed(BaseModel):
-    uploads: int
 
 
 def _parameter(name: str, description: str) -> dict[str, object]:

@@ -8,11 +8,12 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from nodegauge.api.access import Admin, Caller, Reader
-from nodegauge.api.paging import Cursor, Limit, Page, paged, read_cursor
+from nodegauge.api.paging import Cursor, Limit, paged, read_cursor
 from nodegauge.api.routes.findings import Nodes
 from nodegauge.api.service import Db, Wake
 from nodegauge.model import hostlist
 from nodegauge.model.errors import Refused, quoted
+from nodegauge.model.listing import Page
 from nodegauge.model.tags import checked_text
 from nodegauge.model.verdict import VERDICTS, Policy, StoredReplay, Verdict
 from nodegauge.store.inventory import names

@@ -20,8 +20,9 @@ from nodegauge.cli.reading import (
     Tags,
     given,
 )
-from nodegauge.cli.showing import counted, printable, show_findings, show_verdicts
+from nodegauge.cli.showing import printable, show_findings, show_verdicts
 from nodegauge.model.errors import quoted
+from nodegauge.model.plurals import counted
 
 app = typer.Typer()
 
@@ -83,6 +84,6 @@ def analyze(
         return
     for analysis in analyses:
         print(printable(analysis.assessment.summary))
-        show_verdicts(pydantic_core.to_jsonable_python(analysis.verdicts))
-        show_findings(pydantic_core.to_jsonable_python(analysis.findings))
+        show_verdicts(analysis.verdicts)
+        show_findings(analysis.findings)
     tell_warnings(warnings, survey)

@@ -1,13 +1,15 @@
 """`nodegauge event` and `nodegauge exclusion`: what people know and the measurements do not."""
 
+from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Annotated
 
 import typer
 
+from nodegauge.cli.answers import every, read
 from nodegauge.cli.connect import Server, TokenFile, connect
 from nodegauge.cli.showing import show_table
-from nodegauge.model.finding import EventKind
+from nodegauge.model.finding import EventKind, Exclusion, RecordedEvent
 from nodegauge.model.times import time_text
 
 app = typer.Typer()
@@ -37,7 +39,8 @@ def add_event(
     """Record an event. Findings that begin with it offer it as a cause."""
     time = time or time_text(datetime.now(UTC))
     event = {"machine": machine, "time": time, "kind": kind, "node": node, "note": note}
-    print(f"Recorded event {connect(server, token_file).post('/api/v1/events', event)['id']}.")
+    recorded = read(RecordedEvent, connect(server, token_file).post("/api/v1/events", event))
+    print(f"Recorded event {recorded.id}.")
 
 
 @events.command("list")
@@ -45,8 +48,10 @@ def list_events(
     machine: AnyMachine = None, server: Server = None, token_file: TokenFile = None
 ) -> None:
     """Show the recorded events."""
-    found = connect(server, token_file).items("/api/v1/events", machine=machine)
-    show_table([one | {"node": one["node"] or "all"} for one in found])
+    found = every(connect(server, token_file), RecordedEvent, "/events", machine=machine)
+    show_table(
+        [asdict(one) | {"time": time_text(one.time), "node": one.node or "all"} for one in found]
+    )
 
 
 @events.command("delete")
@@ -69,7 +74,8 @@ def add_exclusion(
 ) -> None:
     """Leave a run out of findings and statistics. Its measurements stay."""
     run = {"machine": machine, "node": node, "time": time, "reason": reason}
-    print(f"Made exclusion {connect(server, token_file).post('/api/v1/exclusions', run)['id']}.")
+    made = read(Exclusion, connect(server, token_file).post("/api/v1/exclusions", run))
+    print(f"Made exclusion {made.id}.")
 
 
 @exclusions.command("list")
@@ -77,7 +83,8 @@ def list_exclusions(
     machine: AnyMachine = None, server: Server = None, token_file: TokenFile = None
 ) -> None:
     """Show the excluded runs."""
-    show_table(list(connect(server, token_file).items("/api/v1/exclusions", machine=machine)))
+    found = every(connect(server, token_file), Exclusion, "/exclusions", machine=machine)
+    show_table([asdict(one) | {"time": time_text(one.time)} for one in found])
 
 
 @exclusions.command("delete")

@@ -6,11 +6,20 @@ from typing import Annotated
 
 import typer
 
+from nodegauge.cli.answers import every, fetch, read
 from nodegauge.cli.connect import Server, TokenFile, connect
-from nodegauge.cli.showing import printable, show_explanation, show_findings, show_table
+from nodegauge.cli.showing import (
+    printable,
+    show_explanation,
+    show_findings,
+    show_table,
+)
 from nodegauge.cli.waiting import catch_up
 from nodegauge.model.errors import Refused
-from nodegauge.model.repair import RepairState
+from nodegauge.model.explanation import Explanation
+from nodegauge.model.finding import Assessment, MarkedFinding
+from nodegauge.model.listing import Page
+from nodegauge.model.repair import AuditEntry, RepairState
 from nodegauge.model.times import read_duration, read_time, time_text
 
 app = typer.Typer()
@@ -44,18 +53,19 @@ def list_findings(
     catch_up(client, machine, "findings")
     only = {} if everything or repair not in (None, "open") else {"open": "true", "muted": "false"}
     found = list(client.findings(machine=machine, kind=kind, node=node, repair=repair, **only))
+    findings = read(list[MarkedFinding], found)
     if ids:
-        print(*(one["id"] for one in found))
+        print(*(one.id for one in findings))
         return
     if as_json:
         print(json.dumps({"findings": found}, indent=1))
         return
-    assessments = client.get("/api/v1/assessments", machine=machine)["items"]
+    assessments = every(client, Assessment, "/assessments", machine=machine)
     for assessment in assessments:
-        print(printable(assessment["summary"]))
+        print(printable(assessment.summary))
     if not assessments:
         print(printable(f"There are no results{f' of {machine}' if machine else ''} yet."))
-    show_findings(found)
+    show_findings(findings)
 
 
 def _mark(
@@ -63,7 +73,8 @@ def _mark(
 ) -> None:
     marks["ids"] = [one for text in findings for one in text.replace(",", " ").split()]
     marks |= {} if note is None else {"note": note}
-    show_findings(connect(server, token_file).patch("/api/v1/findings", marks)["items"])
+    marked = connect(server, token_file).patch("/api/v1/findings", marks)
+    show_findings(read(Page[MarkedFinding], marked).items)
 
 
 @group.command()
@@ -138,10 +149,15 @@ def log(
 ) -> None:
     """Show a finding's thread: notes and the steps of its repair."""
     client = connect(server, token_file)
-    show_findings([client.get(f"/api/v1/findings/{finding}", withdrawn=True)])
-    entries = reversed(list(client.items("/api/v1/audit", finding=finding)))
-    keys = ("actor", "action", "detail")
-    show_table([{"time": one["time"][:19] + "Z"} | {k: one[k] for k in keys} for one in entries])
+    show_findings([fetch(client, MarkedFinding, f"/findings/{finding}", withdrawn=True)])
+    entries = reversed(every(client, AuditEntry, "/audit", finding=finding))
+    show_table(
+        [
+            {"time": f"{one.time:%Y-%m-%dT%H:%M:%SZ}", "actor": one.actor}
+            | {"action": one.action, "detail": one.detail}
+            for one in entries
+        ]
+    )
 
 
 @app.command()
@@ -164,4 +180,4 @@ def explain(
     if as_json:
         print(json.dumps(answer, indent=1))
         return
-    show_explanation(answer)
+    show_explanation(read(Explanation, answer))

@@ -19,8 +19,9 @@ from nodegauge.cli.reading import (
     Tags,
     given,
 )
-from nodegauge.cli.showing import counted, printable
+from nodegauge.cli.showing import printable
 from nodegauge.model.errors import Refused
+from nodegauge.model.plurals import counted
 
 if TYPE_CHECKING:
     from nodegauge.cli.importing import ImportedFile

@@ -6,8 +6,10 @@ from typing import Annotated
 
 import typer
 
+from nodegauge.cli.answers import read
 from nodegauge.cli.connect import Server, TokenFile, connect
 from nodegauge.cli.showing import printable, show_jobs
+from nodegauge.model.batch_job import BatchJob, JobSettings
 from nodegauge.model.times import span_text
 
 app = typer.Typer()
@@ -33,7 +35,7 @@ def list_jobs(
     if as_json:
         print(json.dumps({"jobs": jobs[:limit], "more": len(jobs) > limit}, indent=1))
         return
-    show_jobs(jobs[:limit])
+    show_jobs(read(list[BatchJob], jobs[:limit]))
     if len(jobs) > limit:
         print(f"These are the latest {limit:,}; --limit shows more.")
 
@@ -56,13 +58,14 @@ def settings(
     given = {key: None if v == "forever" else v for key, v in asked.items() if v is not None}
     with connect(server, token_file) as client:
         if given:
-            now = client.patch("/api/v1/job-settings", given, machine=machine)
+            answer = client.patch("/api/v1/job-settings", given, machine=machine)
         else:
-            now = client.get("/api/v1/job-settings", machine=machine)
-    kept = f"for {span_text(now['keep'])} after their end" if now["keep"] else "forever"
+            answer = client.get("/api/v1/job-settings", machine=machine)
+    now = read(JobSettings, answer)
+    kept = f"for {span_text(now.keep)} after their end" if now.keep else "forever"
     print(
         printable(
-            f"New jobs of {machine} are {'' if now['recording'] else 'not '}recorded. Jobs are "
-            f"kept {kept}. Times without a zone are read as {now['time_zone'] or 'UTC'}."
+            f"New jobs of {machine} are {'' if now.recording else 'not '}recorded. Jobs are "
+            f"kept {kept}. Times without a zone are read as {now.time_zone or 'UTC'}."
         )
     )

@@ -4,9 +4,11 @@ from typing import Annotated
 
 import typer
 
+from nodegauge.cli.answers import every, read
 from nodegauge.cli.connect import Server, TokenFile, connect
 from nodegauge.cli.policy import Occasions, SmallestLoss, Spacing, changes
-from nodegauge.cli.showing import printable, show_table
+from nodegauge.cli.showing import minute_text, printable, show_table
+from nodegauge.model.catalogue import Machine
 from nodegauge.model.verdict import Policy
 
 app = typer.Typer()
@@ -18,13 +20,13 @@ app.add_typer(group, name="machine", help="List and rename machines, and set the
 def list_machines(server: Server = None, token_file: TokenFile = None) -> None:
     """Show the machines that have results."""
     with connect(server, token_file) as client:
-        machines = list(client.items("/api/v1/machines"))
+        machines = every(client, Machine, "/machines")
     rows = [
         {
-            "nodes": f"{one['nodes']:,}",
-            "series": f"{one['series']:,}",
-            "last result": one["last_result"] and f"{one['last_result'][:16]}Z",
-            "name": one["name"] + "".join(f" ({origin})" for origin in one["origins"]),
+            "nodes": f"{one.nodes:,}",
+            "series": f"{one.series:,}",
+            "last result": minute_text(one.last_result),
+            "name": one.name + "".join(f" ({origin})" for origin in one.origins),
         }
         for one in machines
     ]
@@ -58,4 +60,4 @@ def policy(
             answer = client.patch("/api/v1/policy", given, machine=machine)
         else:
             answer = client.get("/api/v1/policy", machine=machine)
-    print(printable(f"A node of {machine} is to be drained for {Policy(**answer).text}."))
+    print(printable(f"A node of {machine} is to be drained for {read(Policy, answer).text}."))

@@ -5,11 +5,13 @@ from typing import Annotated
 
 import typer
 
+from nodegauge.cli.answers import read
 from nodegauge.cli.connect import Server, TokenFile, connect
-from nodegauge.cli.showing import printable, show_table
+from nodegauge.cli.showing import minute_text, printable, show_table
 from nodegauge.cli.waiting import catch_up
 from nodegauge.model.errors import Refused
 from nodegauge.model.hostlist import compress
+from nodegauge.model.verdict import Verdict
 
 app = typer.Typer()
 group = typer.Typer(no_args_is_help=True)
@@ -39,20 +41,21 @@ def list_nodes(
             client.get("/api/v1/policy", machine=machine)
         catch_up(client, machine, "findings")
         wanted = {"machine": machine, "verdict": verdict, "node": node}
-        found = list(client.items("/api/v1/verdicts", limit=10_000, **wanted))
-    several = len({one["machine"] for one in found}) > 1
+        answer = list(client.items("/api/v1/verdicts", limit=10_000, **wanted))
+    found = read(list[Verdict], answer)
+    several = len({one.machine for one in found}) > 1
     if as_json:
-        print(json.dumps({"verdicts": found}, indent=1))
+        print(json.dumps({"verdicts": answer}, indent=1))
     elif not as_hostlist:
         show_table(
             [
-                {"machine": one["machine"] if several else None, "node": one["node"]}
-                | {"verdict": one["verdict"], "since": one["since"] and f"{one['since'][:16]}Z"}
-                | {"reason": one["reason"]}
+                {"machine": one.machine if several else None, "node": one.node}
+                | {"verdict": one.verdict, "since": minute_text(one.since)}
+                | {"reason": one.reason}
                 for one in found
             ]
         )
     elif several:
         raise Refused("these nodes are of several machines; give --machine")
     else:
-        print(printable(compress(one["node"] for one in found)))
+        print(printable(compress(one.node for one in found)))

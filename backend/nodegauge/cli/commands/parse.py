@@ -18,8 +18,10 @@ from nodegauge.cli.reading import (
     file_bytes,
     given,
 )
-from nodegauge.cli.showing import column_lines, counted, printable, show_jobs, show_table
+from nodegauge.cli.showing import column_lines, printable, show_jobs, show_table
+from nodegauge.model.batch_job import jobs_in
 from nodegauge.model.errors import Refused
+from nodegauge.model.plurals import counted
 
 if TYPE_CHECKING:
     import polars as pl
@@ -101,7 +103,7 @@ def _print_table(parsed: "Parsed") -> None:
     if rows:
         show_table(rows, right={"value"})
     if parsed.job_count:
-        show_jobs(json.loads(_jobs_text(parsed.jobs.head(_SHOWN))))
+        show_jobs(jobs_in(parsed.jobs.head(_SHOWN)))
     counts = {"measurement": parsed.count, "job": parsed.job_count}
     found = " and ".join(counted(count, noun) for noun, count in counts.items() if count)
     rest = f"; the first {_SHOWN} are shown, and --json gives all" * (max(counts.values()) > _SHOWN)

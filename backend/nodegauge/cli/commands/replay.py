@@ -3,10 +3,12 @@
 import json
 import time
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
+import pydantic_core
 import typer
 
+from nodegauge.cli.answers import fetch
 from nodegauge.cli.connect import Server, TokenFile, connect
 from nodegauge.cli.policy import Occasions, SmallestLoss, Spacing, changes, policy_of
 from nodegauge.cli.reading import (
@@ -20,12 +22,13 @@ from nodegauge.cli.reading import (
     Tags,
     given,
 )
-from nodegauge.cli.showing import counted, show_table
+from nodegauge.cli.showing import minute_text, show_table
 from nodegauge.cli.waiting import catch_up
 from nodegauge.client import Client
 from nodegauge.model.errors import Refused
-from nodegauge.model.times import read_time
-from nodegauge.model.verdict import Policy
+from nodegauge.model.plurals import counted
+from nodegauge.model.progress import WorkerProgress
+from nodegauge.model.verdict import Policy, Replay, StoredReplay
 
 app = typer.Typer()
 
@@ -62,15 +65,9 @@ def replay(
                 "from `nodegauge export`"
             )
         with connect(server, token_file) as client:
-            answer = _from_server(client, machine)
-        _show(
-            {key: answer[key] for key in ("drains", "node_years")},
-            Policy(**answer["policy"]),
-            as_json,
-        )
+            stored = _from_server(client, machine)
+        _show(Replay(stored.drains, stored.node_years), stored.policy, as_json)
         return
-
-    import pydantic_core
 
     from nodegauge.analysis.analyze import replay_table
     from nodegauge.cli.path_patterns import PathPatterns
@@ -83,48 +80,42 @@ def replay(
     table, _, warnings = read_table(files, survey)
     if undated := table["time"].null_count():
         warnings.append(f"{counted(undated, 'measurement')} without a time cannot be replayed")
-    answer = pydantic_core.to_jsonable_python(replay_table(table, policy))
-    _show(answer | {"warnings": all_warnings(warnings, survey)}, policy, as_json)
+    _show(replay_table(table, policy), policy, as_json, warnings=all_warnings(warnings, survey))
     if not as_json:
         tell_warnings(warnings, survey)
 
 
-def _from_server(client: Client, machine: str) -> dict[str, Any]:
+def _from_server(client: Client, machine: str) -> StoredReplay:
     """One that takes in all that was received before now, even while more keeps coming."""
     catch_up(client, machine, "findings")
-    answer: dict[str, Any] = client.get("/api/v1/replay", machine=machine, renew=True)
-    made, end = {answer["made_at"]}, time.monotonic() + _PATIENCE_SECONDS
+    stored = fetch(client, StoredReplay, "/replay", machine=machine, renew=True)
+    made, end = {stored.made_at}, time.monotonic() + _PATIENCE_SECONDS
     # The first one to end from now on may have begun before the last result.
-    while not answer["current"] and len(made) < 3:
-        if time.monotonic() > end or not client.get("/api/v1/progress")["workers_answer"]:
+    while not stored.current and len(made) < 3:
+        if time.monotonic() > end or not fetch(client, WorkerProgress, "/progress").workers_answer:
             raise Refused("the server made no replay; `nodegauge doctor` checks its workers")
         time.sleep(0.5)
-        answer = client.get("/api/v1/replay", machine=machine, renew=True)
-        made.add(answer["made_at"])
-    return answer
+        stored = fetch(client, StoredReplay, "/replay", machine=machine, renew=True)
+        made.add(stored.made_at)
+    return stored
 
 
-def _show(answer: dict[str, Any], policy: Policy, as_json: bool) -> None:
+def _show(found: Replay, policy: Policy, as_json: bool, **more: list[str]) -> None:
     if as_json:
-        print(json.dumps(answer, indent=1))
+        print(json.dumps(pydantic_core.to_jsonable_python(found) | more, indent=1))
         return
-    drains = answer["drains"]
-    nodes = len({(one["machine"], one["node"]) for one in drains})
+    nodes = len({(one.machine, one.node) for one in found.drains})
     print(
-        f"In {answer['node_years']:,.4g} node-years, {counted(nodes, 'node')} would have been "
+        f"In {found.node_years:,.4g} node-years, {counted(nodes, 'node')} would have been "
         f"drained for {policy.text}."
     )
-    if drains:
-        several = len({one["machine"] for one in drains}) > 1
+    if found.drains:
+        several = len({one.machine for one in found.drains}) > 1
         show_table(
             [
-                {"machine": one["machine"] if several else None, "node": one["node"]}
-                | {"from": _minute(one["time"]), "until": _minute(one["until"])}
-                | {"reason": one["reason"]}
-                for one in drains
+                {"machine": one.machine if several else None, "node": one.node}
+                | {"from": minute_text(one.time), "until": minute_text(one.until) or "still"}
+                | {"reason": one.reason}
+                for one in found.drains
             ]
         )
-
-
-def _minute(text: str | None) -> str:
-    return f"{read_time(text):%Y-%m-%dT%H:%MZ}" if text else "still"

@@ -6,10 +6,13 @@ from typing import Annotated, Literal
 
 import typer
 
+from nodegauge.cli.answers import fetch, first, read, read_upload
 from nodegauge.cli.connect import Server, TokenFile, connect
 from nodegauge.cli.reading import Columns, Tags
-from nodegauge.cli.showing import counted, printable, show_table
+from nodegauge.cli.showing import minute_text, printable, show_table
 from nodegauge.model.errors import Refused
+from nodegauge.model.plurals import counted
+from nodegauge.model.upload import Reprocessed, Upload
 
 app = typer.Typer()
 group = typer.Typer(no_args_is_help=True)
@@ -32,19 +35,19 @@ def list_uploads(
 ) -> None:
     """Show the newest uploads, and why any was rejected."""
     with connect(server, token_file) as client:
-        page = client.get("/api/v1/uploads", machine=machine, status=status, limit=limit)
+        found = first(client, Upload, "/uploads", machine=machine, status=status, limit=limit)
     rows = [
         {
-            "id": upload["id"],
-            "received": f"{upload['received_at'][:16]}Z",
-            "status": upload["status"],
-            "name": upload["name"],
-            "results": f"{upload['measurements']:,}",
-            "jobs": f"{upload['jobs']:,}" if upload.get("jobs") else None,
-            "machine": ", ".join(upload["machines"]),
-            "error": upload["error"] or (upload["repeats"] and f"repeats {upload['repeats']}"),
+            "id": upload.id,
+            "received": minute_text(upload.received_at),
+            "status": upload.status,
+            "name": upload.name,
+            "results": f"{upload.measurements:,}",
+            "jobs": f"{upload.jobs:,}" if upload.jobs else None,
+            "machine": ", ".join(upload.machines),
+            "error": upload.error or (upload.repeats and f"repeats {upload.repeats}"),
         }
-        for upload in page["items"]
+        for upload in found
     ]
     show_table(rows, right={"id", "results"})
 
@@ -78,16 +81,16 @@ def relabel(
 
     named = {"machine": machine, "node": node, "time": when, "benchmark": benchmark}
     with connect(server, token_file) as client:
-        labels = as_parameters(client.get(f"/api/v1/uploads/{like or id}")["labels"])
+        labels = as_parameters(fetch(client, Upload, f"/uploads/{like or id}").labels)
         labels |= {name: value for name, value in named.items() if value is not None}
         labels["tag"] = labels.get("tag", {}) | read_pairs(tag or [])
         labels["column"] = labels.get("column", {}) | read_choices(column or [])
         client.put(f"/api/v1/uploads/{id}/labels", **labels)
-        upload = client.wait(id)
-    if upload["error"]:
-        raise Refused(printable(upload["error"]))
-    print(f"Upload {id} now has {counted(upload['measurements'], 'measurement')}.")
-    for warning in upload["warnings"]:
+        upload = read_upload(client, id)
+    if upload.error:
+        raise Refused(printable(upload.error))
+    print(f"Upload {id} now has {counted(upload.measurements, 'measurement')}.")
+    for warning in upload.warnings:
         print(printable(f"warning: {warning}"), file=sys.stderr)
 
 
@@ -104,9 +107,9 @@ def reprocess(
     """Read stored uploads again with today's parsers. Notes, mutes and exclusions stay."""
     which = {"uploads": ids or [], "machine": machine, "status": status, "format": file_format}
     with connect(server, token_file) as client:
-        count = client.post("/api/v1/reprocessings", which)["uploads"]
+        count = read(Reprocessed, client.post("/api/v1/reprocessings", which)).uploads
         print(f"Reading {count:,} uploads again.", flush=True)
-        while wait and client.get("/api/v1/uploads", status="pending", limit=1)["items"]:
+        while wait and first(client, Upload, "/uploads", status="pending", limit=1):
             time.sleep(0.5)
     if wait:
         print("Done; `nodegauge upload list --status rejected` shows what could not be read.")

@@ -3,29 +3,32 @@
 import subprocess
 import time
 from datetime import UTC, datetime
-from typing import Any
+from functools import partial
 
+from nodegauge.cli.answers import every, read, read_upload
 from nodegauge.cli.demo.background import collector, this_machine
 from nodegauge.cli.host.folder import DataFolder
 from nodegauge.client import Client
 from nodegauge.model.errors import Refused
+from nodegauge.model.measurement import Measurement
 from nodegauge.model.units import for_people
+from nodegauge.model.upload import Upload, UploadReceipt
 from nodegauge.papers.values import published_table
 from nodegauge.simulator import demo_tables
 
 _CAMPAIGN = "this-computer"
 
 
-def _stored(client: Client, upload: int) -> int:
-    result = client.wait(upload)
-    if result["status"] != "done":
-        raise Refused(f"upload {upload} was rejected: {result['error']}")
-    return int(result["measurements"])
+def _stored(client: Client, sent: Upload | UploadReceipt) -> int:
+    upload = read_upload(client, sent.id)
+    if upload.status != "done":
+        raise Refused(f"upload {upload.id} was rejected: {upload.error}")
+    return upload.measurements
 
 
 def _triads(client: Client) -> list[float]:
     found = client.measurements(machine=this_machine(), benchmark="stream", metric="triad")
-    return [measurement["value"] for measurement in found]
+    return [read(Measurement, measurement).value for measurement in found]
 
 
 def measure_this_computer(client: Client, folder: DataFolder) -> str:
@@ -37,7 +40,7 @@ def measure_this_computer(client: Client, folder: DataFolder) -> str:
         )
         if not result.exists():
             raise Refused(f"the collector failed: {run.stderr.strip()}")
-        _stored(client, client.upload(result.read_bytes(), name=result.name)["id"])
+        _stored(client, read(UploadReceipt, client.upload(result.read_bytes(), name=result.name)))
         if not _triads(client):
             raise Refused(f"the stream kernel did not run: {(run.stdout + run.stderr).strip()}")
     return f"STREAM triad on {this_machine()}: {for_people(max(_triads(client)), 'B/s')}"
@@ -48,19 +51,20 @@ def load_published(client: Client) -> str:
     sent = client.upload(
         table, name="published.csv", bulk="true", tag={"context.origin": "published"}
     )
-    return f"{_stored(client, sent['id'])} figures of Theta, Cori, Edison and Maia"
+    return f"{_stored(client, read(UploadReceipt, sent))} figures of Theta, Cori, Edison and Maia"
 
 
 def load_simulated(client: Client) -> str:
-    uploads: list[dict[str, Any]] = []
+    uploads: list[Upload | UploadReceipt] = []
     # The fleets end today, so on another day they would be other bytes: look before sending.
     for name, table in demo_tables(datetime.now(UTC)).items():
         machine, is_jobs = name.removesuffix(" jobs"), name.endswith(" jobs")
-        earlier = client.items("/api/v1/uploads", machine=machine)
-        sent = next((one for one in earlier if one["name"] == f"{name}.csv"), None)
+        earlier = every(client, Upload, "/uploads", machine=machine)
+        sent = next((one for one in earlier if one.name == f"{name}.csv"), None)
         tag = {"context.origin": "simulated"} if is_jobs else {}
-        uploads.append(sent or client.upload(table, machine=machine, name=f"{name}.csv", tag=tag))
-    total = sum(_stored(client, upload["id"]) for upload in uploads)
+        send = partial(client.upload, table, machine=machine, name=f"{name}.csv", tag=tag)
+        uploads.append(sent or read(UploadReceipt, send()))
+    total = sum(_stored(client, upload) for upload in uploads)
     return f"{total:,} simulated results of three machines, and the jobs of one"
 
 

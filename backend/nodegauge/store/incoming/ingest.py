@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Engine, and_, delete, func, insert, or_, sele
 from sqlalchemy.dialects.postgresql import array
 
 from nodegauge.model import limits
-from nodegauge.model.measurement import SERIES_COLUMNS
+from nodegauge.model.measurement import SERIES_COLUMNS, context_value
 from nodegauge.model.traits import CHOICES
 from nodegauge.store.database import driver
 from nodegauge.store.incoming import states
@@ -55,12 +55,6 @@ def _groups(table: pl.DataFrame, *columns: str) -> tuple[pl.Series, pl.DataFrame
     return first.rank("dense") - 1, table[first.unique().sort()]
 
 
-def _context_value(key: str) -> pl.Expr:
-    # Most contexts lack the key, and a text search is far cheaper than decoding JSON.
-    holding = pl.when(pl.col("context").str.contains(f'"{key}":', literal=True)).then("context")
-    return holding.str.json_path_match(f"$.{key}")
-
-
 def _resolve(connection: Connection, table: pl.DataFrame) -> _Piece:
     """Its `measurements` have `run`, which points into its `runs`."""
     ids = names.machine_ids(connection, table["machine"].unique())
@@ -69,7 +63,7 @@ def _resolve(connection: Connection, table: pl.DataFrame) -> _Piece:
     )
     run, run_rows = _groups(table, "upload_id", "machine_id", "node", "time", "dated", "context")
     node, distinct_nodes = _groups(run_rows, "machine_id", "node")
-    job = _context_value("job")
+    job = context_value("job")
     run_rows = run_rows.select(
         "upload_id",
         "time",
@@ -79,7 +73,7 @@ def _resolve(connection: Connection, table: pl.DataFrame) -> _Piece:
         node_id=names.node_ids(connection, distinct_nodes).gather(node),
         job=pl.when(job.str.len_chars() <= limits.NAME_CHARACTERS).then(job),
     )
-    origin = _context_value("origin")
+    origin = context_value("origin")
     origins = run_rows.select(pl.when(origin.is_in(["simulated", "published"])).then(origin))
     group, distinct_series = _groups(
         table.with_columns(origin=origins.to_series().gather(run)),

@@ -1,38 +1,19 @@
 """Looking at uploads, reading them again, and deleting them."""
 
 import json
-from dataclasses import dataclass
-from datetime import datetime, timedelta
-from typing import Any, Literal
+from datetime import timedelta
+from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, and_, delete, exists, func, select, update
 
 from nodegauge.model.errors import Refused
 from nodegauge.model.measurement import Hints
+from nodegauge.model.upload import Status, Upload
 from nodegauge.store.database import among
 from nodegauge.store.incoming import backlog, ingest, intake
 from nodegauge.store.inventory import pruning
 from nodegauge.store.tables.uploads import upload_parts, uploads
 from nodegauge.store.workload import batch_jobs
-
-Status = Literal["pending", "done", "rejected"]
-
-
-@dataclass(frozen=True, slots=True)
-class Upload:
-    id: int
-    status: Status
-    received_at: datetime
-    name: str | None
-    size: int
-    machines: list[str]
-    format: str | None
-    measurements: int
-    warnings: list[str]
-    error: str | None
-    jobs: int
-    repeats: int | None  # the upload that has these results already
-    labels: dict[str, Any]  # the parameters that it was sent with
 
 
 def _visible(only_machine: str | None) -> Select[*tuple[Any, ...]]:

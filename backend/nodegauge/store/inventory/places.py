@@ -9,7 +9,7 @@ from nodegauge.model.selection import Period
 from nodegauge.model.times import EARLIEST, LATEST
 from nodegauge.store.campaigning import agents
 from nodegauge.store.database import driver
-from nodegauge.store.results.samples import INCLUDED
+from nodegauge.store.results.counting import INCLUDED
 
 _MOST_SPANS = 2000
 _LATEST = """LATERAL (SELECT context FROM runs WHERE node_id = n.id AND context ? 'switch'

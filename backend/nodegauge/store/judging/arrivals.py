@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, text
 
 from nodegauge.model.times import EARLIEST
-from nodegauge.store.results.samples import INCLUDED
+from nodegauge.store.results.counting import OF_THE_NODE
 from nodegauge.store.tables.measurements import LATER
 
 _OF_MACHINE = "series_id IN (SELECT id FROM series WHERE machine_id = :machine)"
@@ -65,8 +65,7 @@ def new_results(connection: Connection, change_ids: Sequence[int]) -> Sequence[R
     query = f"""
         SELECT c.id AS change, m.series_id, n.name AS node, m.time, parts.*,
           s.expected[array_position(s.nodes, n.name)], s."limit"[array_position(s.nodes, n.name)],
-          r.dated AND NOT r.context ?| ARRAY['busy', 'failed', 'peer']
-            AND {INCLUDED}
+          r.dated AND {OF_THE_NODE} AND NOT r.context ? 'failed'
             AND coalesce(r.context ->> 'new_memory_errors', '0') = '0'
             AND coalesce(r.context ->> 'new_link_errors', '0') = '0'
             AND r.state IS NOT DISTINCT FROM (

@@ -13,13 +13,12 @@ from sqlalchemy import Connection
 from nodegauge.store.database import driver
 from nodegauge.store.incoming.ingest import copy_text
 from nodegauge.store.results import cores
+from nodegauge.store.results.counting import INCLUDED
 
 NO_CORE = -1
 _RUNS_PER_QUERY = 50_000
 # Right after an import the planner knows nothing of the tables, and may join them row by row.
 # OFFSET 0 and LIMIT 1 keep a subquery what it says: one probe of an index for each row.
-_INCLUDED = """(NOT EXISTS (SELECT FROM exclusions) OR NOT EXISTS (
-    SELECT FROM exclusions x WHERE x.node_id = m.node_id AND x.time = m.time OFFSET 0))"""
 _UNDATED = """(EXISTS (SELECT FROM runs WHERE NOT dated ORDER BY id OFFSET 0) AND EXISTS (
     SELECT FROM runs r WHERE r.id = m.run_id AND NOT r.dated OFFSET 0))"""
 _WANTED = """unnest({}::int8[]) AS w (id),
@@ -52,7 +51,7 @@ def _of_series(connection: Connection, series_id: int, rest: str, *given: object
     source = cores.source(connection, [series_id])
     more = ["core"] * (source != "measurements")
     rows = f"""SELECT run_id, value{f", coalesce(core, {NO_CORE}) AS core" * bool(more)}
-        FROM {source} m WHERE series_id = %s AND {_INCLUDED} AND {rest}"""
+        FROM {source} m WHERE series_id = %s AND {INCLUDED} AND {rest}"""
     return _packed(connection, rows, series_id, *given, more=more)
 
 
@@ -121,7 +120,7 @@ def readings(
             AND time <= coalesce(to_timestamp(w.time + %(reach)s), 'infinity') OFFSET 0) r,
         LATERAL (SELECT * FROM {cores.source(connection, [series_id])}
             WHERE run_id = r.id OFFSET 0) m
-        WHERE m.series_id = %(series)s AND {_INCLUDED}"""
+        WHERE m.series_id = %(series)s AND {INCLUDED}"""
     given = {"series": series_id, "nodes": list(nodes), "times": list(times), "reach": reach}
     return driver(connection).execute(query.encode(), given).fetchall()
 

@@ -9,7 +9,7 @@ import polars as pl
 from sqlalchemy import Connection
 
 from nodegauge.store.database import driver
-from nodegauge.store.results.samples import INCLUDED
+from nodegauge.store.results.counting import INCLUDED, OF_THE_NODE
 
 # A node's results older than this say little about it.
 _LOOK_BACK = timedelta(days=60)
@@ -17,10 +17,8 @@ _MOST_RUNS = 20_000
 _FLEET_RESULTS = 1000
 _NEAR = 300
 _SIZE = "coalesce(cardinality(n.members), 1)"
-_COUNTS = """r.context ->> 'busy' IS DISTINCT FROM 'true' AND NOT r.context ? 'peer'
-    AND NOT EXISTS (SELECT FROM exclusions x WHERE x.node_id = r.node_id AND x.time = r.time)"""
 _LATEST_RUNS = f"""FROM nodes n, LATERAL (
-        SELECT * FROM runs r WHERE r.node_id = n.id AND r.time BETWEEN %s AND %s AND {_COUNTS}
+        SELECT * FROM runs r WHERE r.node_id = n.id AND r.time BETWEEN %s AND %s AND {OF_THE_NODE}
         ORDER BY r.time DESC LIMIT %s) r"""
 
 
@@ -137,7 +135,7 @@ def fleet_results(connection: Connection, series_id: int, until: datetime) -> pl
             coalesce(r.context ->> 'cpu', '')
         FROM (SELECT run_id, value FROM measurements WHERE series_id = %s AND time <= %s
               ORDER BY time DESC LIMIT %s) m
-        JOIN runs r ON r.id = m.run_id WHERE {_COUNTS} GROUP BY r.node_id, 2"""
+        JOIN runs r ON r.id = m.run_id WHERE {OF_THE_NODE} GROUP BY r.node_id, 2"""
     rows = driver(connection).execute(query.encode(), (series_id, until, _FLEET_RESULTS)).fetchall()
     return pl.DataFrame(rows, schema={"value": float, "cpu": str}, orient="row")
 

@@ -19,6 +19,7 @@ from nodegauge.model.catalogue import PART_KEYS, Series
 from nodegauge.model.selection import Period
 from nodegauge.model.times import EARLIEST, LATEST
 from nodegauge.store.results import cores
+from nodegauge.store.results.counting import INCLUDED
 
 # Up to this many results of a series in a period are read in full. Beyond, day samples stand in.
 EXACT_RESULTS = 30_000
@@ -31,7 +32,6 @@ MOMENTS, NODES_AT_A_MOMENT, MOST_PARTS = 60, 30, 8
 RECORD = np.dtype([("time", ">i8"), ("value", ">f8"), ("node_id", ">i4"), ("weight", ">f4")])
 _POSTGRES_EPOCH_US = 946_684_800 * 10**6
 
-INCLUDED = "NOT EXISTS (SELECT FROM exclusions x WHERE x.node_id = m.node_id AND x.time = m.time)"
 _DURING = "m.time >= :since AND m.time < :until"
 _DAYS = "day < :until AND day >= date_trunc('day', CAST(:since AS timestamptz))"
 

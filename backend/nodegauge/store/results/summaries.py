@@ -6,7 +6,8 @@ from sqlalchemy import Connection, text
 
 from nodegauge.store.inventory import names
 from nodegauge.store.results import cores
-from nodegauge.store.results.samples import EXACT_RESULTS, INCLUDED, RECORD, packed
+from nodegauge.store.results.counting import INCLUDED
+from nodegauge.store.results.samples import EXACT_RESULTS, RECORD, packed
 
 SERIES_PER_BATCH = 200
 # While a whole machine uploads, its day would be sorted again for every few results.

@@ -8,7 +8,8 @@ from dataclasses import replace
 from nodegauge.analysis.detectors.slow_in_jobs.splits import narrow
 from nodegauge.analysis.faults import Fault, Scene, Sighting, alike, overlap, span
 from nodegauge.analysis.signals import Signal
-from nodegauge.analysis.wording import Brief, counted
+from nodegauge.analysis.wording import Brief
+from nodegauge.model.plurals import counted
 
 # A fault of a group explains slow jobs only if it loses this share of what they do.
 EXPLAINS = 1 / 3
