@@ -79,13 +79,19 @@ class Apart:
         for part in self.parts.values():
             if not part.is_running:
                 part.start()
-        eventually(lambda: answers(f"{self.url}/healthz"))
+        eventually(lambda: answers(f"{self.url}/healthz"), progress=self._loaded)
+
+    def _loaded(self):
+        """Grows while the parts import their code, and rests once they run."""
+        running = [part.process.pid for part in self.parts.values() if part.is_running]
+        return sum(psutil.Process(pid).memory_info().rss >> 22 for pid in running)
 
     def query(self, statement):
         with transaction(self.database_url) as connection:
             return [tuple(row) for row in connection.exec_driver_sql(statement)]
 
     def await_uploads(self, seconds=120):
-        eventually(
-            lambda: not self.query("SELECT id FROM uploads WHERE status = 'pending'"), seconds
-        )
+        def pending():
+            return self.query("SELECT id FROM uploads WHERE status = 'pending' ORDER BY id")
+
+        eventually(lambda: not pending(), seconds, pending)

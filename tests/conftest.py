@@ -1,6 +1,7 @@
 """Real parts for tests: a private PostgreSQL, the API in this process, and the whole service."""
 
 import itertools
+import uuid
 
 import psycopg
 import pytest
@@ -94,3 +95,14 @@ def service(postgres_programs, tmp_path):
 
     with Up(tmp_path / "data") as service:
         yield service
+
+
+@pytest.fixture
+def started(monkeypatch):
+    """Gives the processes that the test has started, detached ones too. None outlives it."""
+    from tests.processes import end_all, marked
+
+    mark = f"STARTED_BY_{uuid.uuid4().hex}"
+    monkeypatch.setenv(mark, "1")
+    yield lambda: marked(mark)
+    end_all(marked(mark))

@@ -1,5 +1,6 @@
 """The service as real processes."""
 
+import contextlib
 import os
 import socket
 import subprocess
@@ -8,6 +9,7 @@ import time
 from pathlib import Path
 
 import httpx
+import psutil
 
 from nodegauge.cli.database import current_database, transaction
 from nodegauge.cli.host import postgres
@@ -23,13 +25,29 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def eventually(condition, seconds=120):
-    """The first true answer of `condition`."""
-    end = time.monotonic() + seconds
+def eventually(condition, seconds=120, progress=lambda: None):
+    """The first true answer of `condition`. The time counts anew whenever `progress` changes."""
+    end, seen = time.monotonic() + seconds, progress()
     while not (answer := condition()):
-        assert time.monotonic() < end, f"not within {seconds} s: {condition}"
+        if (now := progress()) != seen:
+            end, seen = time.monotonic() + seconds, now
+        assert time.monotonic() < end, f"no progress within {seconds} s: {condition}"
         time.sleep(0.1)
     return answer
+
+
+def marked(mark):
+    """The processes that inherited this variable of the environment."""
+    found = psutil.process_iter(["environ"])
+    return [one for one in found if mark in (one.info["environ"] or ())]
+
+
+def end_all(processes):
+    for end in (psutil.Process.terminate, psutil.Process.kill):
+        for process in processes:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                end(process)
+        _, processes = psutil.wait_procs(processes, 30)
 
 
 def answers(url):
@@ -104,9 +122,9 @@ class Up:
     def settle(self, seconds=180):
         """Wait until every upload is read, judged and summarized."""
 
-        def is_idle():
+        def waiting():
             with transaction(self.database_url) as connection:
                 now = health.read(connection)
-            return not now.pending and not now.series_behind
+            return now.pending, now.series_behind
 
-        eventually(is_idle, seconds)
+        eventually(lambda: not any(waiting()), seconds, waiting)

@@ -10,6 +10,7 @@ from nodegauge.simulator.network import PairSweeps, Probe
 from nodegauge.simulator.workload import HOUR, SimulatedWorkload
 from tests.analysis.fleets import CALM, TRIAD, fleet, machine
 from tests.in_process import in_process_api
+from tests.tables import table
 
 TOPICS = ["speed", "nodes", "network", "file_system", "neighbours", "advice"]
 
@@ -176,3 +177,11 @@ def test_while_the_whole_machine_is_slow_no_node_is_excluded(api):
 def test_any_id_that_a_result_gives_is_found(api, job):
     api.upload(f"node,time,benchmark,metric,value,unit,job\nn1,{at(1)},hpl,time,5,s,{job}")
     assert (ask(api, job)["job"], ask(api, job)["nodes"]) == (job, ["n1"])
+
+
+@pytest.mark.parametrize(("busy", "slowest"), [("true", "n2"), ("Yes", "n2"), ("false", "n1")])
+def test_a_busy_result_makes_no_node_the_slowest_however_it_is_spelled(api, busy, slowest):
+    rows = [f"m,n{n},2026-03-01,stream,triad,{90 if n == 2 else 100},GB/s," for n in range(1, 9)]
+    api.upload(table(*rows, f"m,n1,2026-03-02,stream,triad,50,GB/s,{busy}", keys="busy"))
+    answer = ask(api, machine="m", node="n[1-2]", since="2026-03-03", until="2026-03-04")
+    assert answer["slowest"]["node"] == slowest

@@ -1,14 +1,19 @@
 import re
 
+import pytest
+
 from nodegauge.cli.demo.background import this_machine
 from nodegauge.client import Client
 from tests.dash.browser import NAMES, Tab, chromium
 from tests.processes import answers, eventually, nodegauge
 from tests.programs import need
 
+# Each wait ends when progress does, so the clock is only a last resort.
+pytestmark = pytest.mark.timeout(3600)
+
 
 def test_the_demo_draws_this_computer_beside_the_others_and_duplicates_nothing(
-    postgres_programs, tmp_path
+    postgres_programs, tmp_path, started
 ):
     program = need(*NAMES)
     try:
@@ -16,7 +21,13 @@ def test_the_demo_draws_this_computer_beside_the_others_and_duplicates_nothing(
         assert first.returncode == 0, first.stderr
         url = re.search(r"The dashboard is at (\S+)", first.stdout)[1]
         with Client(url) as client:
-            eventually(lambda: client.get("/api/v1/campaigns/1")["coverage"]["measured"])
+
+            def coverage():
+                return client.get("/api/v1/campaigns/1")["coverage"]
+
+            # Each kernel is a new process.
+            eventually(lambda: coverage()["measured"] or coverage()["failing"], progress=started)
+            assert coverage()["measured"]
             eventually(lambda: not client.get("/api/v1/uploads", status="pending")["items"])
             origins = {one["name"]: one["origins"] for one in client.items("/api/v1/machines")}
             assert (origins.pop(this_machine()), origins["theta"]) == ([], ["published"])
@@ -34,3 +45,4 @@ def test_the_demo_draws_this_computer_beside_the_others_and_duplicates_nothing(
     finally:
         nodegauge("demo", "--stop", "--data-dir", tmp_path)
     assert not answers(f"{url}/healthz")
+    eventually(lambda: not started())

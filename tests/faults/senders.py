@@ -27,14 +27,14 @@ class Senders:
         self.refusals = []
         self._url, self._headers = url, {"Authorization": f"Bearer {token}"}
         self._numbers = itertools.islice(itertools.count(1), most)
-        self._end = time.monotonic() + 280
+        self._gives_up = False
         self._wanted = True
         self._threads = [threading.Thread(target=self._send, daemon=True) for _ in range(count)]
 
     def _send(self):
         with httpx.Client(base_url=self._url, headers=self._headers, timeout=30) as client:
             while self._wanted and (number := next(self._numbers, None)):
-                while number not in self.acknowledged and time.monotonic() < self._end:
+                while number not in self.acknowledged and not self._gives_up:
                     time.sleep(0.05)
                     try:
                         answer = client.post("/api/v1/uploads", content=numbered_file(number))
@@ -52,21 +52,30 @@ class Senders:
 
     def __exit__(self, failure, *_):
         self._wanted = False
-        if failure:
-            self._end = 0
-        for thread in self._threads:
-            thread.join()
+        try:
+            if not failure:
+                self._await(lambda: not any(thread.is_alive() for thread in self._threads))
+        finally:
+            self._gives_up = True
+            for thread in self._threads:
+                thread.join()
+
+    def _await(self, condition):
+        eventually(condition, progress=lambda: len(self.acknowledged))
 
     def await_more(self, count):
         goal = len(self.acknowledged) + count
-        eventually(lambda: len(self.acknowledged) >= goal)
+        self._await(lambda: len(self.acknowledged) >= goal)
 
     def assert_each_is_stored_once(self, database_url):
         def ask(query):
             with transaction(database_url) as connection:
                 return sorted(map(tuple, connection.exec_driver_sql(query)))
 
-        eventually(lambda: not ask("SELECT id FROM uploads WHERE status = 'pending'"))
+        def pending():
+            return ask("SELECT id FROM uploads WHERE status = 'pending'")
+
+        eventually(lambda: not pending(), progress=pending)
         stored = ask(
             "SELECT value, upload_id, count(*) FROM measurements"
             " LEFT JOIN runs ON runs.id = run_id GROUP BY 1, 2"

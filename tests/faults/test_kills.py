@@ -1,10 +1,14 @@
 import random
 
+import pytest
 import redis
 
 from tests.apart import Apart
 from tests.faults.senders import Senders
 from tests.processes import eventually
+
+# Each wait ends when progress does, so the clock is only a last resort.
+pytestmark = [pytest.mark.timeout(3600), pytest.mark.usefixtures("started")]
 
 
 def test_what_was_acknowledged_is_stored_exactly_once_whatever_is_killed(

@@ -118,3 +118,9 @@ def test_a_large_machine_rests_between_whole_judgments(state, rest):
     waiting = replace(Waiting(5000, 23, rest, 0, 0, False, 0, False), **state)
     assert judge.is_due(waiting)
     assert not judge.is_due(replace(waiting, rested=rest - 1))
+
+
+def test_a_result_that_says_it_was_not_busy_is_glanced_at_like_any_other(large):
+    before = verdict(large, 3)
+    large.upload((HEADER + result(3, 8.5, busy="false")).encode())
+    assert verdict(large, 3)["judged_at"] > before["judged_at"]
