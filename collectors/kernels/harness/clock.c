@@ -5,6 +5,7 @@
 
 #include "harness/files.h"
 #include "harness/options.h"
+#include "harness/report.h"
 
 // Drivers round a request to one of their steps, which are 100 MHz apart at about 2 GHz.
 #define ROUNDING 0.05

@@ -1,27 +1,16 @@
 // All that a kernel needs. It is started as `PROGRAM NAME OPTION=VALUE...` by the collector, whose
-// catalog.py holds the options' defaults and limits.
+// catalog.py holds the options' defaults and limits. Of the harness, only main.c includes this.
 #pragma once
 
-#include <math.h>
-#include <stdbool.h>
-#include <stdint.h>
-#include <stdlib.h>
-#include <string.h>
-
 #include "harness/group.h"
+#include "harness/language.h"
 #include "harness/measure.h"
 #include "harness/memory.h"
 #include "harness/options.h"
 #include "harness/pattern.h"
 #include "harness/report.h"
 #include "harness/team.h"
-
-#define KIB ((size_t)1 << 10)
-#define MIB ((size_t)1 << 20)
-#define GIB ((size_t)1 << 30)
-#define COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
-#define MIN(a, b) ((a) < (b) ? (a) : (b))
-#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#include "harness/timing.h"
 
 void add_kernel(const char *name, void (*run)(void));
 

@@ -1,6 +1,9 @@
-#include <time.h>
+#include "harness/measure.h"
 
-#include "harness/kernel.h"
+#include "harness/group.h"
+#include "harness/language.h"
+#include "harness/memory.h"
+#include "harness/options.h"
 #include "harness/power.h"
 #include "harness/statistics.h"
 
@@ -14,15 +17,6 @@
 // A median needs three, and may overrun the budget this many times to get them.
 #define OVERRUN 4
 enum { FEWEST_REPETITIONS = 3, FEWEST_STEADY = 9 };
-
-double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    static time_t origin; // keeps the nanoseconds, which a double would lose after months of uptime
-    if (!origin)
-        origin = time.tv_sec;
-    return (double)(time.tv_sec - origin) + 1e-9 * (double)time.tv_nsec;
-}
 
 double budget_seconds(void) {
     return option_real("seconds", 1);

@@ -1,6 +1,8 @@
 // Timing: warm up, then repeat until the median is steady or the time budget ends.
 #pragma once
 
+#include "harness/timing.h"
+
 enum { MOST_REPETITIONS = 4096 };
 
 typedef struct Task {
@@ -12,14 +14,6 @@ typedef struct Task {
     double budget_share;          // of the option `seconds`; 0 for all of it
 } Task;
 
-typedef struct {
-    double seconds; // of one iteration: the median over the repetitions, each at its slowest rank
-    double spread;  // of the repetitions, relative to the median
-    long repetitions;
-    double watts; // of all nodes that took part; 0 where that cannot be read
-} Timing;
-
-double now(void);
 double budget_seconds(void);
 
 // Every member of the group calls it, and all get the same answer.

@@ -1,3 +1,5 @@
+#include "harness/memory.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -6,7 +8,9 @@
 #include <unistd.h>
 
 #include "harness/files.h"
-#include "harness/kernel.h"
+#include "harness/group.h"
+#include "harness/language.h"
+#include "harness/report.h"
 
 enum { MOST_NUMA_NODES = 1024, BIND_POLICY = 2, HUGE_SIZE_SHIFT = 26 };
 

@@ -1,4 +1,7 @@
-#include "harness/kernel.h"
+#include "harness/options.h"
+
+#include "harness/language.h"
+#include "harness/report.h"
 
 static int option_count;
 static char **options;

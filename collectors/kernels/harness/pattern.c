@@ -1,4 +1,6 @@
-#include "harness/kernel.h"
+#include "harness/pattern.h"
+
+#include "harness/language.h"
 
 // Odd, so that no byte of a one-byte message is the 0 that an untouched buffer holds.
 static uint64_t word_at(size_t offset, uint64_t stream) {

@@ -5,7 +5,11 @@
 #include <stdio.h>
 
 #include "harness/files.h"
-#include "harness/kernel.h"
+#include "harness/group.h"
+#include "harness/language.h"
+#include "harness/options.h"
+#include "harness/report.h"
+#include "harness/timing.h"
 
 enum { MOST_SENSORS = 64, NAME_BYTES = 64 };
 

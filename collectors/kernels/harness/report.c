@@ -1,8 +1,10 @@
+#include "harness/report.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
 
-#include "harness/kernel.h"
+#include "harness/group.h"
 
 enum { MOST_KEYS = 32, TEXT_BYTES = 256, REASON_BYTES = 512 };
 

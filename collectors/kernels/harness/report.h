@@ -4,9 +4,8 @@
 
 #include <stddef.h>
 
-#include "harness/measure.h"
-
-#define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
+#include "harness/language.h"
+#include "harness/timing.h"
 
 // These hold for every later measurement, until they are set again or dropped.
 PRINTF_LIKE(2) void tag(const char *key, const char *format, ...);

@@ -1,6 +1,7 @@
 #include "harness/statistics.h"
 
-#include "harness/kernel.h"
+#include "harness/language.h"
+#include "harness/memory.h"
 
 // Of a normal distribution, in standard deviations.
 #define MEDIAN_DEVIATION 0.6745

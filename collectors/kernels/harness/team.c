@@ -1,9 +1,15 @@
+#include "harness/team.h"
+
 #include <errno.h>
 #include <omp.h>
 #include <sched.h>
 
 #include "harness/files.h"
-#include "harness/kernel.h"
+#include "harness/group.h"
+#include "harness/language.h"
+#include "harness/options.h"
+#include "harness/pattern.h"
+#include "harness/report.h"
 
 enum { MOST_CPUS = 8192, MOST_SIBLINGS = 8 };
 

@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "harness/files.h"
 #include "harness/kernel.h"
+#include "harness/storage.h"
 #include "node/crew.h"
 
 // Storage stalls now and then; that is part of its speed, so a repetition must be long enough.

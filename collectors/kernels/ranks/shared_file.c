@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "harness/files.h"
+#include "harness/storage.h"
 
 typedef struct {
     const FileLibrary *library;
