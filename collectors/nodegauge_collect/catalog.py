@@ -1,6 +1,6 @@
 """The table of kernels. A new kernel is one C file and one entry here."""
 
-from typing import Dict, NamedTuple, Tuple
+from typing import Any, Dict, NamedTuple, Optional, Tuple
 
 from nodegauge_collect.options import ALL, AUTO, SWEEP, Value
 
@@ -17,6 +17,7 @@ class Kernel(NamedTuple):
     looped: Tuple[str, ...] = ()  # options that it sweeps by itself, in one start
     fewest_nodes: int = 1
     resource: str = "network"  # what it exercises
+    no_speed: Tuple[Tuple[str, str], ...] = ()  # its metrics that are no speed, with their quantity
 
 
 def _kernel(
@@ -27,34 +28,38 @@ def _kernel(
     looped: Tuple[str, ...] = (),
     fewest_nodes: int = 1,
     resource: str = "network",
+    no_speed: Optional[Dict[str, str]] = None,
     **defaults: object,
 ) -> Kernel:
     values = {k: v if isinstance(v, tuple) else (v,) for k, v in defaults.items()}
     values["timeout"] = ()
-    return Kernel(name, program, summary, values, budgets, looped, fewest_nodes, resource)
+    others = tuple((no_speed or {}).items())
+    return Kernel(name, program, summary, values, budgets, looped, fewest_nodes, resource, others)
 
 
-def _node(name: str, resource: str, summary: str, budgets: float, **defaults: object) -> Kernel:
+def _node(name: str, resource: str, summary: str, budgets: float, **defaults: Any) -> Kernel:
     looped = tuple(key for key in ("stores", "chunk", "io_mode") if key in defaults)
     return _kernel(name, "node", summary, budgets, looped, 1, resource, **defaults)
 
 
-def _messages(name: str, summary: str, budgets: float, **defaults: object) -> Kernel:
+def _messages(name: str, summary: str, budgets: float, **defaults: Any) -> Kernel:
     # Ordinary pages, as programs and the usual benchmarks have for their messages and file blocks.
     defaults = dict({"seconds": 0.2, "page_size": 4 * KIB, "message_size": SWEEP}, **defaults)
     return _kernel(name, "mpi", summary, budgets, ("message_size",), 1, "network", **defaults)
 
 
 def _shared_file(name: str, program: str, summary: str) -> Kernel:
-    defaults = dict(_SPREAD, aggregators=AUTO, buffer_size=AUTO, block_size=MIB, file_size=64 * MIB)
-    defaults.update(seconds=1.0, cpu_frequency=AUTO)
+    defaults: Dict[str, Any] = dict(_SPREAD, aggregators=AUTO, buffer_size=AUTO, block_size=MIB)
+    defaults.update(file_size=64 * MIB, seconds=1.0, cpu_frequency=AUTO)
     return _kernel(name, program, summary, 4, (), 1, "storage", **defaults)
 
 
-_TEAM: Dict[str, object] = {"threads": ALL, "threads_per_core": 1, "spare_cores": 0}
-_PLACED: Dict[str, object] = {"page_size": 2 * MIB, "memory": AUTO, "numa_node": AUTO}
-_PAIR: Dict[str, object] = {"placement": AUTO}
-_SPREAD: Dict[str, object] = {"nodes": ALL, "ranks_per_node": ALL}
+_TEAM: Dict[str, Any] = {"threads": ALL, "threads_per_core": 1, "spare_cores": 0}
+_PLACED: Dict[str, Any] = {"page_size": 2 * MIB, "memory": AUTO, "numa_node": AUTO}
+_PAIR: Dict[str, Any] = {"placement": AUTO}
+_SPREAD: Dict[str, Any] = {"nodes": ALL, "ranks_per_node": ALL}
+_JITTERS = dict.fromkeys(["spread", "core_spread", "p99_slowdown", "worst_slowdown"], "jitter")
+_TAILS = dict.fromkeys(["latency_p99", "bandwidth_p99", "allreduce_latency_p99"], "tail")
 
 # fmt: off
 KERNELS = {kernel.name: kernel for kernel in [
@@ -66,11 +71,12 @@ KERNELS = {kernel.name: kernel for kernel in [
     _node("memory-bandwidth", "memory", "read and write bandwidth of one core at each level", 12,
           seconds=0.4, level=ALL, vector_path=AUTO, **dict(_TEAM, threads=1), **_PLACED),
     _node("page-conflicts", "memory", "share of pages that collide in a memory-side cache", 2,
-          seconds=1.0, cache_size=AUTO, working_set=AUTO, method=AUTO, page_size=4 * KIB),
+          seconds=1.0, cache_size=AUTO, working_set=AUTO, method=AUTO, page_size=4 * KIB,
+          no_speed={"conflict_share": "sensor"}),
     _node("dgemm", "processor", "matrix multiplication, and its share of the measured peak", 3,
           seconds=1.5, size=1536, vector_path=AUTO, **_TEAM, **_PLACED),
     _node("os-noise", "processor", "how fixed work is disturbed on each core", 1, seconds=2.0,
-          **_TEAM),
+          no_speed=_JITTERS, **_TEAM),
     _node("openmp", "processor", "overhead of OpenMP constructs and schedules", 7, seconds=0.1,
           chunk=(1, 8, 64), **_TEAM),
     _messages("pingpong", "latency and bandwidth between two ranks", 1, payload="fixed", **_PAIR),
@@ -89,9 +95,9 @@ KERNELS = {kernel.name: kernel for kernel in [
     _kernel("pairs", "mpi", "latency and bandwidth of node pairs, to find a bad link", 18, (), 2,
             seconds=0.3, rounds=AUTO, nodes=ALL),
     _kernel("canary", "mpi", "light probes of the network, for routine use", 3, (), 1,
-            seconds=0.7, nodes=ALL),
+            seconds=0.7, nodes=ALL, no_speed=_TAILS),
     _kernel("congestion", "mpi", "the canary beside heavy traffic; disturbs other jobs", 7, (), 4,
-            seconds=1.5, load_share=0.8, nodes=ALL),
+            seconds=1.5, load_share=0.8, nodes=ALL, no_speed=_TAILS),
     _node("file-io", "storage", "write and read a file per process: buffered, sync, direct", 2,
           seconds=1.5, io_mode=("buffered", "sync", "direct"), block_size=MIB, file_size=256 * MIB,
           processes=1, cpu_frequency=AUTO, **dict(_PLACED, page_size=4 * KIB)),
@@ -119,9 +125,8 @@ FABRIC_COUNTERS = {
     "adapter_marked_packets": "hw_counters/np_ecn_marked_roce_packets",
 }
 
-# The metrics that are no speed. A reading in watts is a sensor by its unit.
+# A metric's name means the same in every kernel. A reading in watts is a sensor by its unit.
 QUANTITIES = {
-    **dict.fromkeys(["spread", "core_spread", "p99_slowdown", "worst_slowdown"], "jitter"),
-    **dict.fromkeys(["latency_p99", "bandwidth_p99", "allreduce_latency_p99"], "tail"),
-    **dict.fromkeys(["conflict_share", *FABRIC_COUNTERS], "sensor"),
+    **dict(pair for kernel in KERNELS.values() for pair in kernel.no_speed),
+    **dict.fromkeys(FABRIC_COUNTERS, "sensor"),
 }

@@ -44,5 +44,11 @@ def test_tags_narrow_a_resource():
 
 
 def test_old_result_files_get_the_traits_that_the_kernels_declare():
-    guesses = {name: guess(name).resource for name in KERNELS}
-    assert guesses == {name: kernel.resource for name, kernel in KERNELS.items()}
+    # Later kernels always declare theirs.
+    old = """
+        stream memory-latency memory-bandwidth page-conflicts dgemm os-noise openmp pingpong
+        unidirectional bidirectional multi-pair message-rate rma-put rma-get hash-table ring
+        collectives pairs canary congestion file-io mpi-io hdf5 offload halo-cg
+    """
+    guesses = {name: guess(name).resource for name in old.split()}
+    assert guesses == {name: KERNELS[name].resource for name in guesses}

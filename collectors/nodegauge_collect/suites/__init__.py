@@ -177,7 +177,14 @@ def load(name: str) -> Suite:
         suite = from_document(os.path.splitext(file)[0], document, folder)
     except (ValueError, RecursionError) as error:
         raise Refused(f"{name}: {error}") from None
-    return suite._replace(withheld=["congestion"]) if name == "full" else suite
+    return _completed(suite, withheld=["congestion"]) if name == "full" else suite
+
+
+def _completed(suite: Suite, withheld: List[str]) -> Suite:
+    """With the kernels that it does not name, at their defaults."""
+    named = {*withheld, *(entry.kernel for entry in suite.entries)}
+    rest = [SuiteEntry(name, {}) for name in KERNELS if name not in named]
+    return suite._replace(entries=suite.entries + rest, withheld=withheld)
 
 
 def _with_option(suite: Suite, key: str, values: Values) -> Suite:
