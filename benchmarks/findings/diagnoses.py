@@ -7,14 +7,13 @@ import numpy as np
 
 from benchmarks.findings.scoring import table_of
 from nodegauge.analysis.analyze import analyze
-from nodegauge.model.diagnosis import DIAGNOSES
-from nodegauge.simulator.causes import Causes
+from nodegauge.simulator.causes import SIMULATED, Causes
 from nodegauge.simulator.fleet import Fleet, SimulatedSeries
 from nodegauge.simulator.machine import Noise, SimulatedMachine
 from nodegauge.simulator.scenarios import END, KERNELS
 
 NETWORK = SimulatedSeries("loopback", "network_bandwidth", "B/s", 2.4e10, "compute")
-PLANTED = [*DIAGNOSES, None, None, None]
+PLANTED = [*SIMULATED, None, None, None]
 
 
 def outcomes(seed: int) -> list[tuple[str | None, str | None]]:

@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 from benchmarks.findings.scoring import score, table_of, usual_gap
 from nodegauge import formats
 from nodegauge.analysis.analyze import analyze
-from nodegauge.model.kinds import Kind
+from nodegauge.model.kinds import KINDS
 from nodegauge.model.measurement import Hints, Measurement, to_table
 from nodegauge.simulator.demo import demo_machines, demo_tables
 from nodegauge.simulator.scenarios import END, SCENARIOS, simulate
+from tests.analysis.coverage import without_own_tests
 from tests.analysis.fleets import findings_of, fleet, measured
 
 
@@ -23,7 +24,7 @@ def test_the_demo_shows_every_kind_and_all_that_was_planted():
         assert (result.missed, result.false) == ([], [])
         assert {finding.origin for finding in findings} == {"simulated"}
         kinds |= {finding.kind for finding in findings}
-    assert kinds == set(Kind.__args__)
+    assert without_own_tests(KINDS.keys() - kinds) == []
 
 
 def test_the_demos_spells_have_their_culprits():

@@ -6,7 +6,8 @@ import pytest
 from benchmarks.findings.diagnoses import outcomes
 from nodegauge.model.diagnosis import DIAGNOSES, OddKey
 from nodegauge.model.measurement import Measurement
-from nodegauge.simulator.causes import Causes
+from nodegauge.simulator.causes import SIMULATED, Causes
+from tests.analysis.coverage import without_own_tests
 from tests.analysis.fleets import DGEMM, TRIAD, fleet, found
 from tests.analysis.situations import analyzed, daily, given, kinds, reason
 
@@ -33,7 +34,8 @@ def diagnosis_of(analysis, node=3):
 
 def test_each_planted_cause_is_named_and_none_is_made_up():
     pairs = outcomes(2)
-    assert {planted for planted, _ in pairs} == {*DIAGNOSES, None}
+    assert {planted for planted, _ in pairs} == {*SIMULATED, None}
+    assert without_own_tests(DIAGNOSES.keys() - SIMULATED) == []
     assert [said for _, said in pairs] == [planted for planted, _ in pairs]
 
 

@@ -5,8 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from sqlalchemy import text
 
-from nodegauge.model.diagnosis import DIAGNOSES
-from nodegauge.simulator.causes import Causes
+from nodegauge.simulator.causes import SIMULATED, Causes
 from tests.analysis.fleets import DGEMM, TRIAD, fleet
 from tests.worker.test_judge import as_analyzed, in_pieces, offline
 
@@ -56,7 +55,7 @@ def test_state_is_stored_once_and_served_with_every_run(api):
 def test_the_server_diagnoses_as_analyze_does(api):
     made = fleet(size=40, days=24)
     causes = Causes(made)
-    planted = [name for name in DIAGNOSES if name != "link-degraded"]
+    planted = [name for name in SIMULATED if name != "link-degraded"]
     for node, name in enumerate(planted):
         causes.slow(4 * node, name, -0.1 - 0.02 * node, 6 + node)
     causes.odd(39, "link-degraded", 15)
@@ -66,5 +65,5 @@ def test_the_server_diagnoses_as_analyze_does(api):
     for piece in in_pieces(csv, 3):
         api.upload(piece)
     expected = offline(csv)
-    assert {one["diagnosis"] for one in expected} == set(DIAGNOSES)
+    assert {one["diagnosis"] for one in expected} == set(SIMULATED)
     assert as_analyzed(api.items("findings")) == expected

@@ -5,6 +5,7 @@ from urllib.parse import urlencode
 from playwright.sync_api import expect
 
 from nodegauge.model.diagnosis import DIAGNOSES
+from nodegauge.simulator.causes import SIMULATED
 from tests.dash.browser import Tab
 from tests.dash.callbacks import figures, of_class, texts
 from tests.dash.sites import ODD, ODD_NODE
@@ -18,7 +19,7 @@ def diagnosed(site, diagnosis):
 def test_the_overview_groups_the_demos_findings_under_every_diagnosis(admin):
     (listed,) = of_class(admin.page("/?machine=simulated-cluster"), "findings")
     headings = [texts(one) for one in listed["props"]["children"] if one["type"] == "H3"]
-    assert sorted(headings[:-1]) == sorted(label.capitalize() for label in DIAGNOSES.values())
+    assert sorted(headings[:-1]) == sorted(DIAGNOSES[name].capitalize() for name in SIMULATED)
     assert headings[-1] == "No diagnosis"
 
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from nodegauge.analysis.class_view import ClassView
 from nodegauge.analysis.detectors import page_conflicts
 from nodegauge.analysis.detectors.change.fleet import find_changes, with_stragglers, without_earlier
-from nodegauge.analysis.detectors.noisy_node import find_noisy_nodes
 from nodegauge.analysis.detectors.slow_node.cores import Cores, find_slow_cores
 from nodegauge.analysis.detectors.slow_node.episodes import Episodes
 from nodegauge.analysis.detectors.split import ended_by, find_splits
-from nodegauge.analysis.detectors.suspect_node import SUSPECT_GAP, Bands, find_bands, find_suspects
+from nodegauge.analysis.detectors.suspect_node import SUSPECT_GAP, find_bands
 from nodegauge.analysis.numerics.levels import healthy_among
 from nodegauge.analysis.numerics.robust import median
 from nodegauge.analysis.observations.classes import FEWEST_PEERS
@@ -61,7 +61,7 @@ def examine_class(
     for view, by_part in views:
         references = find_references(view, _remembered(view, earlier, by_part))
         judge = Episodes(view, references, by_part=by_part)
-        episodes, bands = judge.find(), find_bands(judge)
+        episodes = judge.find()
         edges = page_conflicts.boots(view) if episodes and series.in_cache_mode else view.bounds
         explained = np.zeros(len(view.own), dtype=bool)
         for episode in episodes:
@@ -72,12 +72,9 @@ def examine_class(
                 continue
             blamed = page_conflicts.blame_boot(series, view, episode, edges)
             of_nodes.append(episode.signal if conflicts else blamed)
-        suspects = find_suspects(judge, bands)
-        of_nodes += _unless_retested(suspects, whole) if conflicts else suspects
-        if not conflicts:
-            of_nodes += find_noisy_nodes(view, explained)
+        of_nodes += ClassView(series, whole, view, judge, explained, bool(conflicts)).signals()
         if by_part and not conflicts:
-            _note_standings(series, whole, judge, bands, cores, ledger)
+            _note_standings(series, whole, judge, cores, ledger)
     stale = _present(whole) - max(SUSPICION_LASTS, SUSPICION_PACES * whole.pace)
     of_nodes = [
         replace(s, kind="noisy-node")
@@ -108,14 +105,6 @@ def _remembered(panel: Panel, earlier: Sequence[Signal], by_part: bool) -> dict[
     return units
 
 
-def _unless_retested(suspects: list[Signal], whole: Panel) -> list[Signal]:
-    """Among fresh results a node's last may be weeks old. Keep those that are its latest of all."""
-    names = whole.rows.runs.names.nodes
-    times = whole.time[whole.bounds[1:] - 1].tolist()
-    latest = {names[node]: time for node, time in zip(whole.nodes.tolist(), times, strict=True)}
-    return [s for s in suspects if s.through is None or s.through >= latest[s.nodes[0]]]
-
-
 def _note_conflicts(panel: Panel, ledger: Ledger) -> None:
     """Where boots decide the result there is a standing, but no band that a check could use."""
     recent, _ = recent_levels(panel, panel.own)
@@ -129,12 +118,11 @@ def _note_standings(
     series: JudgedSeries,
     whole: Panel,
     judge: Episodes,
-    bands: Bands,
     cores: Cores | None,
     ledger: Ledger,
 ) -> None:
     """`whole` is the panel before changes and splits were taken out of it."""
-    panel, known = judge.panel, judge.references
+    panel, known, bands = judge.panel, judge.references, find_bands(judge)
     recent, best = recent_levels(whole, whole.own)
     last = panel.bounds[1:] - 1
     common = whole.common[whole.period[last]]

@@ -1,32 +1,28 @@
 """Why a node is slow, and what shows it."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
-Diagnosis = Literal[
-    "cores-lost",
-    "memory-lost",
-    "stray-process",
-    "link-degraded",
-    "power-cap",
-    "cooling",
-    "memory-errors",
-    "clock",
-    "configuration",
-]
+from nodegauge.model.vocabularies import meanings
 
 # With their labels. Where several hold, an earlier one can bring about a later one, and so leads.
-DIAGNOSES: dict[Diagnosis, str] = {
-    "cores-lost": "cores or devices lost",
-    "memory-lost": "memory lost",
-    "stray-process": "stray process",
-    "link-degraded": "degraded link",
-    "power-cap": "power cap",
-    "cooling": "cooling",
-    "memory-errors": "memory errors",
-    "clock": "low clock",
-    "configuration": "configuration",
-}
+_Diagnoses = (
+    Annotated[Literal["cores-lost"], "cores or devices lost"]
+    | Annotated[Literal["memory-lost"], "memory lost"]
+    | Annotated[Literal["stray-process"], "stray process"]
+    | Annotated[Literal["link-degraded"], "degraded link"]
+    | Annotated[Literal["power-cap"], "power cap"]
+    | Annotated[Literal["cooling"], "cooling"]
+    | Annotated[Literal["memory-errors"], "memory errors"]
+    | Annotated[Literal["clock"], "low clock"]
+    | Annotated[Literal["configuration"], "configuration"]
+)
+DIAGNOSES: "dict[Diagnosis, str]" = meanings(_Diagnoses)
+
+if TYPE_CHECKING:
+    Diagnosis = _Diagnoses
+else:
+    Diagnosis = Literal[*DIAGNOSES]  # one enum in OpenAPI
 
 
 @dataclass(frozen=True, slots=True)

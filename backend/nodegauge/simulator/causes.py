@@ -33,6 +33,7 @@ _CHANGES: dict[Diagnosis, tuple[dict[str, str], Resource | None]] = {
     "clock": ({}, "compute"),
     "configuration": ({"huge_pages": "never"}, "memory"),
 }
+SIMULATED = tuple(_CHANGES)
 
 
 class Causes:

@@ -1,9 +1,11 @@
 """A module for each kind of finding: its method, its thresholds and its sentences.
 
-`slow-node` is in slow_node.py. Beside what finds its signals, each module has:
+`slow-node` is in slow_node.py. Each module has:
 
 - `gather(scene)`, which makes faults of its kind from the signals of all series;
-- `words(brief)`, which gives a fault's summary and advice.
+- `words(brief)`, which gives a fault's summary and advice;
+- perhaps `find(view)`, which gives its signals in a `ClassView` of one series. A detector without
+  it shapes what later ones see, or reads other results; examine.py or fleets.py calls it in turn.
 """
 
 import importlib

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from nodegauge.analysis.class_view import ClassView
 from nodegauge.analysis.faults import Fault, Scene, by_node, overlap
 from nodegauge.analysis.numerics.robust import Floats, Ints, Mask, median, owners
 from nodegauge.analysis.numerics.sequential import best_stretch, log_odds
@@ -38,9 +39,10 @@ DUE_STRAYS = 5.0
 ACCIDENTS = 2
 
 
-def find_noisy_nodes(panel: Panel, explained: Mask) -> list[Signal]:
+def find(view: ClassView) -> list[Signal]:
     """Units whose results stray far more often than the fleet's, apart from `explained` rows."""
-    if np.sum(panel.counts >= FEWEST_OCCASIONS) < FEWEST_PEERS:
+    panel, explained = view.panel, view.explained
+    if view.has_conflicts or np.sum(panel.counts >= FEWEST_OCCASIONS) < FEWEST_PEERS:
         return []
     levels, counts = panel.medians(panel.own, ~explained)
     stretch = owners(panel.edges)

@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from nodegauge.analysis.class_view import ClassView
 from nodegauge.analysis.detectors.slow_node.episodes import Episodes
 from nodegauge.analysis.faults import Fault, Scene, joined, largest_first
 from nodegauge.analysis.numerics.robust import MEDIAN_ERROR, Floats, Mask
+from nodegauge.analysis.observations.panel import Panel
 from nodegauge.analysis.observations.references import FEWEST_ALONE, FEWEST_EARLIER
 from nodegauge.analysis.signals import Signal
 from nodegauge.analysis.wording import Brief, day
@@ -51,8 +53,8 @@ def find_bands(judge: Episodes) -> Bands:
     )
 
 
-def find_suspects(judge: Episodes, bands: Bands) -> list[Signal]:
-    panel = judge.panel
+def find(view: ClassView) -> list[Signal]:
+    panel, judge, bands = view.panel, view.judge, find_bands(view.judge)
     latest = panel.own[panel.bounds[1:] - 1] if panel.dated else panel.levels
     # Many undated results that are all a little low have had their second test.
     undecided = (panel.counts <= FEWEST_ALONE) | panel.dated
@@ -65,7 +67,15 @@ def find_suspects(judge: Episodes, bands: Bands) -> list[Signal]:
         effect = float(latest[unit]) - expected
         signal = judge.signal(start, end, effect, expected, int(bands.from_past[unit]), 0)
         signals.append(replace(signal, kind="suspect-node", reference=None))
-    return signals
+    return _unless_retested(signals, view.whole) if view.has_conflicts else signals
+
+
+def _unless_retested(suspects: list[Signal], whole: Panel) -> list[Signal]:
+    """Among fresh results a node's last may be weeks old. Keep those that are its latest of all."""
+    names = whole.rows.runs.names.nodes
+    times = whole.time[whole.bounds[1:] - 1].tolist()
+    latest = {names[node]: time for node, time in zip(whole.nodes.tolist(), times, strict=True)}
+    return [s for s in suspects if s.through is None or s.through >= latest[s.nodes[0]]]
 
 
 def gather(scene: Scene) -> list[Fault]:
