@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 from nodegauge.client import Client
 from nodegauge.model.access import Identity
 from nodegauge.model.listing import Page
+from nodegauge.model.sections import ANSWER
 from nodegauge_dash.figures.chart import Chart
 
 API = "/api/v1"
@@ -83,7 +84,9 @@ class Visit:
 
     def fetch(self, kind: type[Record], route: str, /, **parameters: Any) -> Record:
         """The answer of a route under /api/v1, as a record."""
-        record: Record = _reader(kind).validate_python(self.client.get(API + route, **parameters))
+        record: Record = _reader(kind).validate_python(
+            self.client.get(API + route, **parameters), context=ANSWER
+        )
         return record
 
     def items(self, kind: type[Record], route: str, /, **parameters: Any) -> list[Record]:
@@ -101,4 +104,4 @@ class Visit:
 
     @staticmethod
     def read(kind: type[Record], items: Iterable[object]) -> list[Record]:
-        return list(map(_reader(kind).validate_python, items))
+        return [_reader(kind).validate_python(item, context=ANSWER) for item in items]

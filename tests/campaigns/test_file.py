@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nodegauge.campaigns import spec
 from nodegauge.campaigns.file import read_campaigns
 from nodegauge.campaigns.suites import check_suite
 from nodegauge.model.campaign import OfferedSuite
+from nodegauge.model.campaign_spec import Spec, Sweep
 from nodegauge.model.errors import Refused
 from nodegauge_collect import suites
 from nodegauge_collect.agent.offers import offers
@@ -30,7 +30,7 @@ FIELDS = {"name": "café", "machine": "theta", "suite": "quick", "every": "7d", 
     ],
 )
 def test_a_file_means_the_same_however_it_was_saved(data, name):
-    assert read_campaigns(data, name) == [spec.Spec(**FIELDS)]
+    assert read_campaigns(data, name) == [Spec(**FIELDS)]
 
 
 @pytest.mark.parametrize(
@@ -64,16 +64,14 @@ def test_a_bad_file_is_refused_with_the_field_and_the_fix(old, new, message):
         read_campaigns(PLAIN.replace(old, new).encode(), "weekly.yaml")
 
 
-@given(
-    st.sampled_from(sorted(spec.Spec.model_fields)), st.text("a0 :-[]{},*&!'\"./\n\0", max_size=12)
-)
+@given(st.sampled_from(sorted(Spec.model_fields)), st.text("a0 :-[]{},*&!'\"./\n\0", max_size=12))
 def test_any_value_of_any_field_is_read_or_refused(field, value):
     lines = [line for line in PLAIN.splitlines() if not line.startswith(field + ":")]
     try:
         [read] = read_campaigns("\n".join([*lines, f"{field}: {value}"]).encode(), "a")
     except Refused:
         return
-    assert spec.Spec(name=read.name, machine=read.machine, **read.settings) == read
+    assert Spec(name=read.name, machine=read.machine, **read.settings) == read
 
 
 @pytest.mark.parametrize(
@@ -87,11 +85,11 @@ def test_any_value_of_any_field_is_read_or_refused(field, value):
 )
 def test_a_campaign_is_checked_against_the_collectors_suites(fields, message):
     with pytest.raises(Refused, match=message):
-        check_suite(spec.Spec(**FIELDS | fields), [OfferedSuite(**s) for s in offers(None, True)])
+        check_suite(Spec(**FIELDS | fields), [OfferedSuite(**s) for s in offers(None, True)])
 
 
 def test_the_server_and_the_collector_know_the_same_options():
-    assert set(spec.Sweep.model_fields) - {"memory_mode"} <= set(OPTIONS)
+    assert set(Sweep.model_fields) - {"memory_mode"} <= set(OPTIONS)
 
 
 def test_the_collector_can_run_the_example_campaigns():

@@ -4,15 +4,15 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from nodegauge.campaigns.remedies import MachineState, OpenFinding, begin, follow_up, reason_for
-from nodegauge.campaigns.spec import Remedies
 from nodegauge.model.campaign import Remedy, SchedulerNode
+from nodegauge.model.campaign_spec import RemedySettings
 from nodegauge.model.finding import Evidence, Finding
 from nodegauge.model.verdict import Policy, Verdict
 from nodegauge_collect.agent.steps import OUR_REASON
 
 NOW = datetime(2026, 3, 7, tzinfo=UTC)
 HOUR = timedelta(hours=1)
-ALLOWED = Remedies(drain=True, reboot=True, max_share=0.2)
+ALLOWED = RemedySettings(drain=True, reboot=True, max_share=0.2)
 HELD = Remedy(1, 1, "n0", "f", "drain", "held", "nodegauge: slow", NOW - HOUR)
 
 
@@ -51,7 +51,7 @@ def followed(state):
 def test_a_confirmed_slow_node_is_drained_and_page_conflicts_get_a_reboot():
     state = machine(found(), found("page-conflicts", ["n1"], -0.1, "g"))
     assert begun(state) == [("n0", "drain", "requested"), ("n1", "reboot", "requested")]
-    assert begun(state, Remedies()) == []
+    assert begun(state, RemedySettings()) == []
 
 
 @pytest.mark.parametrize(
@@ -90,8 +90,12 @@ def test_the_share_holds_over_all_campaigns_and_goes_to_the_worst_nodes():
 @pytest.mark.parametrize(
     ("state", "settings", "note"),
     [
-        (machine(found()), Remedies(drain=True, dry_run=True, max_share=1), "dry run"),
-        (machine(found()), Remedies(drain=True), "max_share allows 0 of the machine's 10 nodes"),
+        (machine(found()), RemedySettings(drain=True, dry_run=True, max_share=1), "dry run"),
+        (
+            machine(found()),
+            RemedySettings(drain=True),
+            "max_share allows 0 of the machine's 10 nodes",
+        ),
         (machine(found(), permitted=()), ALLOWED, "the agent's config does not allow a drain"),
         (machine(found(), n0=("drained", "fan")), ALLOWED, "it is drained already"),
     ],

@@ -4,8 +4,8 @@ import pytest
 
 from nodegauge.campaigns.coverage import standings, targets_of
 from nodegauge.campaigns.rounds import Round, current_round, is_quiet
-from nodegauge.campaigns.spec import Spec
 from nodegauge.model.campaign import Progress, SchedulerNode
+from nodegauge.model.campaign_spec import Spec
 
 
 def campaign(**fields):

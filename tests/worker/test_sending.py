@@ -9,10 +9,11 @@ import trustme
 from aiosmtpd.smtp import AuthResult
 
 from nodegauge.campaigns.messages import signature_headers
+from nodegauge.campaigns.outbox import GATHER
 from nodegauge.model.campaign import Notice
 from nodegauge.store.campaigning import alerts
 from nodegauge.store.inventory import names
-from nodegauge_worker.campaigning.sending import GATHER, send_due
+from nodegauge_worker.campaigning.sending import post, send_due
 from nodegauge_worker.task import Site, WorkerConfig
 from tests.receivers import mail_server, webhook_receiver
 
@@ -24,7 +25,7 @@ ODD = "<!channel> @all ```<b>&amp; [x](http://y) $(id) =?utf-8?q?z?=\r\nBcc: thi
 def tell(engine, destination, *keys, machine="m"):
     with engine.begin() as db:
         notices = [Notice(key, f"{key} is slow", f"Look at {key}.") for key in keys]
-        alerts.reconcile(db, names.machine_ids(db, [machine])[machine], {destination: notices}, NOW)
+        post(db, names.machine_ids(db, [machine])[machine], {destination: notices}, NOW)
 
 
 def send(engine, smtp_url=None, after=timedelta(0)):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-from nodegauge.campaigns.overview import Overview
+from nodegauge.campaigns.overview import Overview, affordable_nodes
 from nodegauge.model import hostlist
 from nodegauge.model.acceptance import Acceptance
 from nodegauge.model.errors import Refused, quoted
@@ -29,7 +29,7 @@ def terms_of(view: Overview, stored: Iterable[StoredTerms], now: datetime) -> Te
     return terms.model_copy(update=round_)
 
 
-def to_repeat(view: Overview, terms: Terms, found: Acceptance) -> set[str]:
+def _missing(view: Overview, terms: Terms, found: Acceptance) -> set[str]:
     """The measured nodes that keep a clause from passing, while repeats are left.
 
     The runs that the terms ask for are no retests.
@@ -42,3 +42,10 @@ def to_repeat(view: Overview, terms: Terms, found: Acceptance) -> set[str]:
     if any(clause.whole for clause in failed):
         return usable
     return usable & {node for one in failed for node in (*one.failing, *one.unmeasured)}
+
+
+def to_repeat(view: Overview, terms: Terms, found: Acceptance, spent_hours: float) -> set[str]:
+    """The nodes to test again: none, unless the node-hours allow it for all of them."""
+    again, affordable = _missing(view, terms, found), affordable_nodes(view.spec, spent_hours, [])
+    too_dear = affordable is not None and affordable < max(len(again), view.spec.job_nodes)
+    return set() if too_dear else again

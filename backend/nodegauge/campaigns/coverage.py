@@ -3,21 +3,17 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from typing import Literal
 
-from nodegauge.campaigns.spec import Spec
 from nodegauge.model import hostlist
 from nodegauge.model.campaign import Job, Outcome, Progress, SchedulerNode
+from nodegauge.model.campaign_answer import RoundStanding, Status
+from nodegauge.model.campaign_spec import Spec
 
 # One dead job is bad luck and two may be; three in a row are the node's doing, or the set-up's.
 FAILING_AFTER = 3
 _FIRST_RETRY = timedelta(seconds=15)
 _SLOWEST_RETRY = timedelta(hours=6)
 _UNTRIED = Progress()
-
-Status = Literal[
-    "measured", "running", "queued", "waiting", "unknown", "failing", "reserved", "drained", "down"
-]
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,14 +33,6 @@ class Target:
             return True
         pause = min(_FIRST_RETRY * 4 ** min(self.progress.failures - 1, 10), _SLOWEST_RETRY)
         return now >= self.progress.failed_at + pause
-
-
-@dataclass(frozen=True, slots=True)
-class Standing:
-    node: str
-    status: Status
-    reason: str | None
-    measured_at: datetime | None
 
 
 def after_job(before: Progress, outcome: Outcome, started: bool, ended_at: datetime) -> Progress:
@@ -88,7 +76,7 @@ def targets_of(
     return targets
 
 
-def _standing(targets: list[Target], since: datetime, job: Job | None) -> Standing:
+def _standing(targets: list[Target], since: datetime, job: Job | None) -> RoundStanding:
     node = targets[0].node
     times = [target.progress.measured_at for target in targets if target.progress.measured_at]
     due = [target.progress for target in targets if not target.measured_since(since)]
@@ -106,10 +94,12 @@ def _standing(targets: list[Target], since: datetime, job: Job | None) -> Standi
         status = "running" if job.state == "running" else "queued"
     else:
         status = "waiting"
-    return Standing(node.name, status, reason, max(times, default=None))
+    return RoundStanding(node.name, status, reason, max(times, default=None))
 
 
-def standings(targets: Iterable[Target], since: datetime, jobs: Iterable[Job]) -> list[Standing]:
+def standings(
+    targets: Iterable[Target], since: datetime, jobs: Iterable[Job]
+) -> list[RoundStanding]:
     """One line for each node. It is measured when it has been so in each of its modes."""
     by_node: dict[str, list[Target]] = {}
     for target in targets:

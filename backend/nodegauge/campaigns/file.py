@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import yaml
 from pydantic import ValidationError
 
-from nodegauge.campaigns.spec import Spec
+from nodegauge.model.campaign_spec import Spec
 from nodegauge.model.errors import Refused
 from nodegauge.model.terms import Terms
 

@@ -4,11 +4,11 @@ from collections.abc import Container, Iterator, Sequence
 from datetime import datetime
 from urllib.parse import urlencode
 
-from nodegauge.campaigns.overview import Overview
+from nodegauge.campaigns.overview import Overview, mismatches, troubles
 from nodegauge.campaigns.remedies import OpenFinding
 from nodegauge.model import hostlist
 from nodegauge.model.acceptance import Acceptance
-from nodegauge.model.campaign import TRIAL, Campaign, Destination, Notice, Remedy
+from nodegauge.model.campaign import TRIAL, Agent, Campaign, Destination, Notice, Remedy
 from nodegauge.model.times import time_text
 
 _LISTED_CHARACTERS = 1000
@@ -100,6 +100,24 @@ def undelivered(view: Overview, failing: Container[Destination]) -> Iterator[Not
         subject = f"Alerts of {campaign.name} do not reach {what}"
         text = "They are tried again for a week. The page Alerts gives the cause."
         yield Notice(f"undelivered {campaign.id} {channel}", subject, text)
+
+
+def addressed(
+    view: Overview, said: Sequence[Notice], failing: Container[Destination]
+) -> dict[Destination, list[Notice]]:
+    """A destination that fails is not told of its own failure, or of another's."""
+    broken = list(undelivered(view, failing))
+    destinations = view.spec.notify.destinations
+    return {one: [*said, *([] if one in failing else broken)] for one in destinations}
+
+
+def all_troubles(
+    view: Overview, agents: Sequence[Agent], spent_hours: float, failing: Container[Destination]
+) -> list[str]:
+    """For whoever looks at the campaign: also those that are no matter for an alert."""
+    told = [f"{n.subject}. {n.text}" for n in troubles(view, agents, spent_hours) if n.news]
+    told += [text for text in mismatches(view, agents) if not any(text in one for one in told)]
+    return told + [f"{n.subject}. {n.text}" for n in undelivered(view, failing)]
 
 
 def _end(view: Overview, outcome: str, lines: Sequence[str]) -> Notice:

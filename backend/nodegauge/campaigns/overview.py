@@ -5,18 +5,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from nodegauge.campaigns.coverage import FAILING_AFTER, Standing, Target, standings, targets_of
+from nodegauge.campaigns.coverage import FAILING_AFTER, Target, standings, targets_of
 from nodegauge.campaigns.rounds import Round, current_round, is_quiet
-from nodegauge.campaigns.spec import Spec
 from nodegauge.campaigns.suites import misfits
 from nodegauge.model import hostlist
 from nodegauge.model.campaign import Agent, Campaign, Job, Notice, Progress, SchedulerNode
-from nodegauge.model.times import read_duration
+from nodegauge.model.campaign_answer import OUTSTANDING, RoundStanding
+from nodegauge.model.campaign_spec import Spec
+from nodegauge.model.times import EARLIEST, read_duration
 
 # More failing nodes than this have one cause, such as a wrong account, and get one alert.
 _MANY_FAILING = 10
 _NO_NODES = "No node of the machine fits its nodes, partition and memory modes."
-_OUTSTANDING = ("running", "queued", "waiting", "unknown")
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +26,7 @@ class Overview:
     round: Round
     quiet: bool
     targets: list[Target]
-    standings: list[Standing]
+    standings: list[RoundStanding]
     jobs: Sequence[Job]
     machine_size: int
 
@@ -37,7 +37,13 @@ class Overview:
     @property
     def outstanding(self) -> int:
         """How many nodes this round can still expect to measure."""
-        return sum(standing.status in _OUTSTANDING for standing in self.standings)
+        return sum(standing.status in OUTSTANDING for standing in self.standings)
+
+    @property
+    def measured_at(self) -> dict[str, datetime]:
+        """Each node's latest measurement in any memory mode."""
+        times = ((t.progress.measured_at or EARLIEST, t.node.name) for t in self.targets)
+        return {name: time for time, name in sorted(times)}
 
     @property
     def is_active(self) -> bool:
@@ -90,7 +96,7 @@ def _failing(view: Overview) -> Iterator[Notice]:
         )
 
 
-def troubles(view: Overview, agents: Sequence[Agent], out_of_hours: bool) -> Iterator[Notice]:
+def troubles(view: Overview, agents: Sequence[Agent], spent_hours: float) -> Iterator[Notice]:
     """What keeps the campaign from doing its work."""
     campaign, notify = view.campaign, view.spec.notify
     if campaign.finished_at:
@@ -111,7 +117,7 @@ def troubles(view: Overview, agents: Sequence[Agent], out_of_hours: bool) -> Ite
         yield Notice(
             f"stalled {campaign.id}",
             f"The campaign {campaign.name} has had no result for {notify.stalled_after}",
-            _why_stalled(view, out_of_hours),
+            _why_stalled(view, affordable_nodes(view.spec, spent_hours, view.jobs) == 0),
             view.is_active and not silent,
         )
     yield from _failing(view)

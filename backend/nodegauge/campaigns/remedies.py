@@ -4,12 +4,12 @@ These rules can take nodes out of service, so each doubt is settled by doing not
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from nodegauge.campaigns.spec import Remedies
 from nodegauge.model.campaign import Remedy, RemedyKind, RemedyState, SchedulerNode
+from nodegauge.model.campaign_spec import RemedySettings
 from nodegauge.model.finding import Finding
 from nodegauge.model.kinds import KINDS
 from nodegauge.model.times import EARLIEST
@@ -17,6 +17,7 @@ from nodegauge.model.verdict import Policy, Verdict
 
 _DOUBTS = ("suspect-node", *(kind for kind, its in KINDS.items() if its.remedy == "drain"))
 _CALLED_OFF = "the {} is no longer called for"
+_ACTIONS = {"releasing": "resume requested", "overridden": "{} let go", "closed": "{} closed"}
 # A reboot that did not help for a day will not help the second time either.
 REBOOT_PAUSE = timedelta(days=1)
 # PBS keeps 79 characters of a node's comment.
@@ -41,6 +42,15 @@ class Change:
     reason: str
     state: RemedyState
     note: str
+
+    @property
+    def action(self) -> str:
+        """In the audit log's words."""
+        return _ACTIONS.get(self.state, f"{{}} {self.state}").format(self.kind)
+
+    def applied_to(self, remedy: Remedy, now: datetime) -> Remedy:
+        reason = self.reason or remedy.reason
+        return replace(remedy, state=self.state, note=self.note, reason=reason, changed_at=now)
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,7 +106,7 @@ def _follow_drain(remedy: Remedy, machine: MachineState, doubted: set[str]) -> C
 
 
 def follow_up(
-    campaign_id: int, settings: Remedies, machine: MachineState, now: datetime
+    campaign_id: int, settings: RemedySettings, machine: MachineState, now: datetime
 ) -> Iterator[Change]:
     """What becomes of the remedies that this campaign has begun."""
     doubted = {n for f in machine.findings if f.finding.kind in _DOUBTS for n in f.finding.nodes}
@@ -126,8 +136,25 @@ def follow_up(
             yield change
 
 
+def while_paused(changes: Iterable[Change]) -> Iterator[Change]:
+    """A paused campaign only keeps track."""
+    return (change for change in changes if change.state != "releasing")
+
+
+def awaiting_test(remedies: Iterable[Remedy], findings: Iterable[OpenFinding]) -> list[Remedy]:
+    """The drains whose finding has ended, so that a passed test would end them too."""
+    still_open = {found.id for found in findings}
+    held = (one for one in remedies if one.kind == "drain" and one.state == "held")
+    return [one for one in held if one.finding not in still_open]
+
+
+def held_drained(campaign_id: int, remedies: Iterable[Remedy]) -> list[str]:
+    own = (one for one in remedies if one.campaign_id == campaign_id)
+    return [one.node for one in own if one.kind == "drain" and _counts(one)]
+
+
 def _obstacle(
-    kind: RemedyKind, node: SchedulerNode, settings: Remedies, machine: MachineState, out: int
+    kind: RemedyKind, node: SchedulerNode, settings: RemedySettings, machine: MachineState, out: int
 ) -> str | None:
     most = settings.most_nodes(len(machine.nodes))
     if not node.takes_jobs:
@@ -149,9 +176,13 @@ def _counts(remedy: Remedy) -> bool:
 
 
 def begin(
-    campaign_id: int, settings: Remedies, chosen: set[str], machine: MachineState, now: datetime
+    campaign_id: int,
+    settings: RemedySettings,
+    chosen: set[str],
+    machine: MachineState,
+    now: datetime,
 ) -> Iterator[Change]:
-    """Remedies for the findings on the `chosen` nodes, the worst first."""
+    """RemedySettings for the findings on the `chosen` nodes, the worst first."""
     # What another campaign withheld is its own affair; what a person overrode binds them all.
     latest = {
         (remedy.finding, remedy.node): remedy

@@ -1,13 +1,17 @@
 """A repair's life: what people may say of it, and how a test closes it or sends it back."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from nodegauge.model.band import Band, RetestResult
 from nodegauge.model.errors import Refused
 from nodegauge.model.finding import Finding
+from nodegauge.model.kinds import KINDS
 from nodegauge.model.repair import REPAIR_STATES, UNDER_WAY, Marks, RepairState
 from nodegauge.model.times import EARLIEST, time_text
+from nodegauge.model.units import for_people
+from nodegauge.model.verdict import Verdict
 
 Entry = tuple[str, str | None]  # for the audit log: an action and its detail
 
@@ -93,3 +97,38 @@ def follow(
 def _is_well(node: RepairedNode) -> bool:
     passed = node.test.passed if node.test else not node.has_band
     return passed and not node.accused and not node.untested_hardware
+
+
+def against_bands(readings: Iterable[RetestResult], bands: Sequence[Band]) -> NodeTest | None:
+    """The latest reading outside its band, or else the latest that has a band."""
+    tests = []
+    for reading in readings:
+        names = reading.benchmark, reading.metric, reading.unit, reading.tags
+        for band in bands:
+            if names == (band.benchmark, band.metric, band.unit, band.tags):
+                sign = 1 if band.better == "higher" else -1
+                text = (
+                    f"{for_people(reading.value, band.unit)} in {band.benchmark} {band.metric}, "
+                    f"where {for_people(band.limit, band.unit)} passes"
+                )
+                tests.append(
+                    NodeTest(reading.time, sign * reading.value >= sign * band.limit, text)
+                )
+    return max(tests, key=lambda test: (not test.passed, test.time), default=None)
+
+
+def bands_to_pass(finding: Finding, bands: Iterable[Band]) -> list[Band]:
+    """Those of the series that showed the fault."""
+    shown_in = {(one.benchmark, one.metric) for one in finding.evidence}
+    return [one for one in bands if (one.benchmark, one.metric) in shown_in]
+
+
+def accused(verdicts: Mapping[str, Verdict], findings: Iterable[Finding]) -> set[str]:
+    """By a verdict of drain, or by an open finding of the node's own."""
+    own = {node for one in findings if KINDS[one.kind].of_one_node for node in one.nodes}
+    return own | {name for name, one in verdicts.items() if one.verdict == "drain"}
+
+
+def has_untested_hardware(verdict: Verdict | None, replaced_at: datetime | None) -> bool:
+    measured_at = verdict.measured_at if verdict else None
+    return (measured_at or EARLIEST) < (replaced_at or EARLIEST)

@@ -6,8 +6,8 @@ from zoneinfo import ZoneInfo
 
 from cronsim import CronSim
 
-from nodegauge.campaigns.quiet import read_period
-from nodegauge.campaigns.spec import Spec
+from nodegauge.model.campaign_spec import Spec
+from nodegauge.model.quiet import read_period
 from nodegauge.model.times import read_duration
 
 

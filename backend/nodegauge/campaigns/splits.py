@@ -11,8 +11,8 @@ from datetime import datetime, timedelta
 from nodegauge.campaigns.coverage import Target
 from nodegauge.campaigns.remedies import MachineState
 from nodegauge.campaigns.retests import most_retests
-from nodegauge.campaigns.spec import Spec
 from nodegauge.model.campaign import Order
+from nodegauge.model.campaign_spec import Spec
 from nodegauge.model.finding import Finding
 from nodegauge.model.times import EARLIEST
 

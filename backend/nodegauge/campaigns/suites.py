@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from nodegauge.campaigns.spec import Spec
 from nodegauge.model.campaign import SITE_SUITE, OfferedSuite
+from nodegauge.model.campaign_spec import Spec
 from nodegauge.model.errors import Refused, quoted
 from nodegauge.model.sections import hint
 

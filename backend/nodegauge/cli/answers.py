@@ -9,6 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 from nodegauge import __version__
 from nodegauge.client import Client
 from nodegauge.model.errors import Refused, quoted
+from nodegauge.model.sections import ANSWER
 from nodegauge.model.upload import Upload
 
 API = "/api/v1"
@@ -20,7 +21,7 @@ _reader: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 def read(kind: type[Record], json: object) -> Record:
     try:
-        record: Record = _reader(kind).validate_python(json)
+        record: Record = _reader(kind).validate_python(json, context=ANSWER)
     except ValidationError as error:
         field = ".".join(map(str, error.errors()[0]["loc"]))
         raise Refused(

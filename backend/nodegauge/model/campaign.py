@@ -41,7 +41,7 @@ class OfferedSuite:
 
 @dataclass(frozen=True, slots=True)
 class Campaign:
-    """A stored campaign. `campaigns.spec` reads its settings."""
+    """A stored campaign. `model.campaign_spec` reads its settings."""
 
     id: int
     machine_id: int
@@ -59,6 +59,10 @@ class Campaign:
     repeats: int = 0  # how often this round has tested again the nodes that missed its terms
     rests_until: datetime | None = None  # before the next of those tests
     offered: OfferedSuite | None = None  # its suite, if an agent has it
+
+
+# An agent that has said nothing for this long, while another reports, has been replaced.
+REPLACED_AFTER = timedelta(hours=1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -158,6 +162,37 @@ class Outcome:
 
 
 @dataclass(frozen=True, slots=True)
+class StoredJob:
+    """A job with all that has happened to it. It is `settled` once its outcomes have counted."""
+
+    id: int
+    name: str
+    campaign_id: int
+    order: Order
+    state: JobState
+    created_at: datetime
+    withdrawing: str | None = None  # the reason
+    agent: str | None = None
+    scheduler_id: str | None = None
+    token_id: int | None = None
+    seen_at: datetime | None = None
+    ended_at: datetime | None = None
+    node_seconds: float = 0
+    detail: str | None = None
+    outcomes: tuple[Outcome, ...] = ()
+    settled: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class JobUpload:
+    """What the server has made of an upload that an outcome names."""
+
+    status: str
+    measurements: int | None
+    error: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class JobReport:
     """What an agent knows of a job. It has `nodes` once it has started."""
 
@@ -223,3 +258,36 @@ class Alert:
     sent_at: datetime | None = None
     tries: int = 0
     error: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class OpenAlert:
+    """An alert whose end has yet to be told."""
+
+    id: int
+    destination: Destination
+    key: str
+    subject: str
+
+
+@dataclass(frozen=True, slots=True)
+class NewAlert:
+    """An alert to put in the outbox. It is `open` if it will have an end to tell of."""
+
+    destination: Destination
+    key: str
+    subject: str
+    text: str = ""
+    ends: bool = False
+    open: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Backlog:
+    """What waits for one destination."""
+
+    destination: Destination
+    tries: int
+    tried_at: datetime | None
+    sent_at: datetime | None  # its last message
+    has_trial: bool  # somebody is waiting to see whether it arrives

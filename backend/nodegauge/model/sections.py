@@ -4,7 +4,14 @@ import difflib
 from collections.abc import Mapping
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationInfo,
+    model_validator,
+)
 
 from nodegauge.model import hostlist
 from nodegauge.model.errors import Refused, quoted
@@ -40,14 +47,20 @@ Name = Annotated[str, BeforeValidator(as_text), AfterValidator(_name)]
 Hostlist = Annotated[str, BeforeValidator(_hostlist)]
 
 
+# The context in which a client reads an answer: a newer server may have added fields.
+ANSWER = {"answer": True}
+
+
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     @model_validator(mode="before")
     @classmethod
-    def _knows_every_field(cls, written: Any) -> Any:
+    def _knows_every_field(cls, written: Any, info: ValidationInfo) -> Any:
         if not isinstance(written, Mapping):
             return written
+        if info.context == ANSWER:
+            written = {key: value for key, value in written.items() if key in cls.model_fields}
         for key in written:
             if key not in cls.model_fields:
                 advice = hint(str(key), list(cls.model_fields))

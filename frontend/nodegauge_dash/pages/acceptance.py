@@ -7,11 +7,12 @@ from dash import html
 
 from nodegauge.client import ApiError
 from nodegauge.model.acceptance import Acceptance
+from nodegauge.model.campaign_answer import CampaignAnswer
 from nodegauge.model.terms import StoredTerms
 from nodegauge_dash import acceptance, blocks, controls, filters
 from nodegauge_dash.figures.marks import against_limits
 from nodegauge_dash.page import Block, DashboardPage
-from nodegauge_dash.visit import API, Visit
+from nodegauge_dash.visit import Visit
 
 _REFRESH_SECONDS = 30
 
@@ -37,9 +38,9 @@ class _Subject:
 def _subjects(visit: Visit) -> list[_Subject]:
     """The newest campaign first."""
     campaigns = [
-        _Subject("campaign", one["id"], one["machine"], one["name"], one["state"] == "finished")
-        for one in visit.client.items(f"{API}/campaigns")
-        if one["terms"]
+        _Subject("campaign", one.id, one.machine, one.name, one.state == "finished")
+        for one in visit.items(CampaignAnswer, "/campaigns")
+        if one.terms
     ]
     stored = visit.items(StoredTerms, "/terms")
     return campaigns[::-1] + [_Subject("terms", one.id, one.machine, one.name) for one in stored]

@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from dash import html
 
 from nodegauge.model.campaign import GIVE_UP_AFTER, Alert
+from nodegauge.model.campaign_answer import CampaignAnswer
 from nodegauge.model.digest import Digest
 from nodegauge.model.plurals import counted
 from nodegauge_dash import blocks, controls, filters, words
 from nodegauge_dash.page import Block, DashboardPage
-from nodegauge_dash.pages.campaigns import Campaign, route_of
+from nodegauge_dash.pages.campaigns import route_of
 from nodegauge_dash.visit import API, Visit
 
 PAGE_SIZE = 50
@@ -29,7 +30,7 @@ def _outcome(visit: Visit, alert: Alert) -> Block:
     return [blocks.badge(state, "bad"), html.Small(f"{alert.error} ({tries})")]
 
 
-def _answer(visit: Visit, alerts: list[Alert], campaigns: list[Campaign]) -> Block:
+def _answer(visit: Visit, alerts: list[Alert], campaigns: list[CampaignAnswer]) -> Block:
     if failing := [one for one in alerts if _is_failing(visit, one)]:
         where = words.listing(sorted({one.address for one in failing}))
         cause = f"The latest cause: {failing[0].error}. They are tried again for a week."
@@ -64,7 +65,7 @@ def draw(visit: Visit) -> list[Block]:
     newest = page = visit.client.get(f"{API}/alerts", machine=machine, limit=PAGE_SIZE)
     if cursor := visit.one("cursor"):
         page = visit.client.get(f"{API}/alerts", machine=machine, limit=PAGE_SIZE, cursor=cursor)
-    campaigns = visit.items(Campaign, "/campaigns", machine=machine)
+    campaigns = visit.items(CampaignAnswer, "/campaigns", machine=machine)
     trials = [
         [
             one.name,

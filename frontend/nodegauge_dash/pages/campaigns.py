@@ -2,14 +2,13 @@
 
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass
-from datetime import datetime
 
 from dash import dcc, html
 
 from nodegauge.client import ApiError
 from nodegauge.model import hostlist
 from nodegauge.model.access import IssuedToken
+from nodegauge.model.campaign_answer import CampaignAnswer, RoundStanding, Status
 from nodegauge.model.errors import Refused
 from nodegauge.model.plurals import counted
 from nodegauge.model.times import time_text
@@ -19,7 +18,7 @@ from nodegauge_dash.page import Block, DashboardPage, Reply
 from nodegauge_dash.replays import replay_card
 from nodegauge_dash.visit import API, Visit
 
-_TONES: dict[str, Tone] = {
+_TONES: dict[Status, Tone] = {
     "failing": "bad",
     "unknown": "warn",
     "drained": "warn",
@@ -36,43 +35,7 @@ _MOST_REPLAYS = 3
 _MOST_NAMED = 200
 
 
-@dataclass(frozen=True)
-class Remedies:
-    drain: bool
-    dry_run: bool
-
-
-@dataclass(frozen=True)
-class Campaign:
-    id: int
-    name: str
-    machine: str
-    suite: str
-    every: str | None
-    cron: str | None
-    time_zone: str
-    max_jobs: int
-    max_node_hours: float | None
-    remedies: Remedies
-    state: str
-    since: datetime
-    until: datetime | None
-    coverage: dict[str, int]
-    jobs: int
-    node_hours: float
-    agent_seen_at: datetime | None
-    troubles: list[str]
-    destinations: int
-
-
-@dataclass(frozen=True)
-class Standing:
-    node: str
-    status: str
-    reason: str | None
-
-
-def _answer(campaigns: list[Campaign]) -> Block:
+def _answer(campaigns: list[CampaignAnswer]) -> Block:
     if troubled := [campaign for campaign in campaigns if campaign.troubles]:
         names = words.listing([campaign.name for campaign in troubled])
         verb = "needs" if len(troubled) == 1 else "need"
@@ -88,19 +51,19 @@ def _answer(campaigns: list[Campaign]) -> Block:
         return blocks.answer(
             f"{words.listing(paused)} {verb} paused.", "No job is submitted.", "warn"
         )
-    behind = [one for one in campaigns if one.coverage["measured"] < one.coverage["total"]]
+    behind = [one for one in campaigns if one.coverage.measured < one.coverage.total]
     if not behind:
         return blocks.answer("Every node has been measured in the current round.", None, "good")
-    least = min(behind, key=lambda one: one.coverage["measured"] / one.coverage["total"])
-    measured, total = least.coverage["measured"], least.coverage["total"]
-    rest = [f"{least.coverage[key]:,} {key}" for key in _TONES if least.coverage[key]]
+    least = min(behind, key=lambda one: one.coverage.measured / one.coverage.total)
+    measured, total = least.coverage.measured, least.coverage.total
+    rest = [f"{least.coverage.count(key):,} {key}" for key in _TONES if least.coverage.count(key)]
     return blocks.answer(
         f"{least.name} has measured {measured:,} of {counted(total, 'node')} this round.",
         f"The rest: {words.listing(rest, len(rest))}.",
     )
 
 
-def _terms(campaign: Campaign) -> str:
+def _terms(campaign: CampaignAnswer) -> str:
     when = f"every {campaign.every}" if campaign.every else "once"
     if campaign.cron:
         when = f"at {campaign.cron} ({campaign.time_zone})"
@@ -112,7 +75,7 @@ def _terms(campaign: Campaign) -> str:
     return f"Runs {campaign.suite} on {campaign.machine} {when}. {drains}. {alerts}."
 
 
-def _buttons(visit: Visit, campaign: Campaign) -> Block:
+def _buttons(visit: Visit, campaign: CampaignAnswer) -> Block:
     is_paused = campaign.state == "paused"
     buttons = [
         controls.submit("Resume and run now", resume="yes")
@@ -128,7 +91,7 @@ def _buttons(visit: Visit, campaign: Campaign) -> Block:
     return controls.action("run", *buttons, id=campaign.id)
 
 
-def _agent_form(campaign: Campaign) -> Block:
+def _agent_form(campaign: CampaignAnswer) -> Block:
     schedulers = [("Slurm", "slurm"), ("PBS", "pbs"), ("None: one host", "local")]
     is_first = not campaign.agent_seen_at
     return controls.action(
@@ -139,13 +102,14 @@ def _agent_form(campaign: Campaign) -> Block:
     )
 
 
-def _unmeasured(visit: Visit, campaign: Campaign) -> list[Block]:
-    if campaign.coverage["measured"] == campaign.coverage["total"]:
+def _unmeasured(visit: Visit, campaign: CampaignAnswer) -> list[Block]:
+    if campaign.coverage.measured == campaign.coverage.total:
         return []
-    crowds = [key for key in ("queued", "waiting") if campaign.coverage[key] > _MOST_NAMED]
+    in_line: tuple[Status, ...] = ("queued", "waiting")
+    crowds = [key for key in in_line if campaign.coverage.count(key) > _MOST_NAMED]
     named = [status for status in _TONES if status not in crowds]
-    groups: dict[tuple[str, str], list[str]] = {}
-    for node in visit.every(Standing, f"/campaigns/{campaign.id}/nodes", status=named):
+    groups: dict[tuple[Status, str], list[str]] = {}
+    for node in visit.every(RoundStanding, f"/campaigns/{campaign.id}/nodes", status=named):
         groups.setdefault((node.status, node.reason or ""), []).append(node.node)
     ordered = sorted(groups.items(), key=lambda group: list(_TONES).index(group[0][0]))
     rows = [
@@ -157,7 +121,9 @@ def _unmeasured(visit: Visit, campaign: Campaign) -> list[Block]:
         ]
         for (status, reason), nodes in ordered[:_MOST_ROWS]
     ]
-    rows += [[blocks.badge(s, _TONES[s]), f"{campaign.coverage[s]:,}", "", ""] for s in crowds]
+    rows += [
+        [blocks.badge(s, _TONES[s]), f"{campaign.coverage.count(s):,}", "", ""] for s in crowds
+    ]
     more = f"nodegauge campaign show {campaign.id} lists all {len(groups):,} groups."
     return [
         blocks.table(["Not measured", "Count", "Nodes", "Reason"], rows, numbers=[1]),
@@ -165,12 +131,12 @@ def _unmeasured(visit: Visit, campaign: Campaign) -> list[Block]:
     ]
 
 
-def _report_link(visit: Visit, campaign: Campaign) -> Block:
+def _report_link(visit: Visit, campaign: CampaignAnswer) -> Block:
     address = visit.to("/report.html", machine=campaign.machine, since=time_text(campaign.since))
     return blocks.note(html.A("Download the report", href=address))
 
 
-def _state(campaign: Campaign) -> Block:
+def _state(campaign: CampaignAnswer) -> Block:
     if campaign.state == "active" and not campaign.agent_seen_at:
         return blocks.badge("waits for an agent", "warn")
     if campaign.state == "active" and campaign.troubles:
@@ -178,8 +144,8 @@ def _state(campaign: Campaign) -> Block:
     return blocks.badge(campaign.state, _STATE_TONES.get(campaign.state, "plain"))
 
 
-def _card(visit: Visit, campaign: Campaign) -> Block:
-    measured, total = campaign.coverage["measured"], campaign.coverage["total"]
+def _card(visit: Visit, campaign: CampaignAnswer) -> Block:
+    measured, total = campaign.coverage.measured, campaign.coverage.total
     hours = f"of {campaign.max_node_hours:,g}" if campaign.max_node_hours else "no limit"
     began = f"this one began {words.ago(campaign.since, visit.now)}"
     return blocks.card(
@@ -209,18 +175,21 @@ def _card(visit: Visit, campaign: Campaign) -> Block:
     )
 
 
+def _definition(visit: Visit, route: str) -> campaign_form.Definition:
+    """As plain JSON, since it is sent back with every setting that the form does not show."""
+    return dict(visit.client.get(f"{route}/definition"))
+
+
 def _editor(visit: Visit, which: str) -> Block:
     if which == "new":
         machine = visit.one("machine") or visit.caller.machine
         return campaign_form.card(visit, {"machine": machine, "every": "7d", "max_jobs": 20}, None)
-    definition = visit.client.get(route_of({"id": which}) + "/definition")
+    definition = _definition(visit, route_of({"id": which}))
     return campaign_form.card(visit, definition, int(which))
 
 
 def _webhook_secret(visit: Visit, which: str) -> Block:
-    if which == "new" or not (
-        secret := visit.client.get(route_of({"id": which}))["webhook_secret"]
-    ):
+    if which == "new" or not (secret := _named(visit, {"id": which}).webhook_secret):
         return None
     copy = blocks.copy_button(secret, "the secret that signs the webhook")
     return blocks.row(blocks.muted("The secret that signs what its webhook gets:"), copy)
@@ -229,7 +198,7 @@ def _webhook_secret(visit: Visit, which: str) -> Block:
 def draw(visit: Visit) -> list[Block]:
     if (which := visit.one("edit")) and visit.is_admin:
         return [_editor(visit, which), _webhook_secret(visit, which)]
-    machine, everything = visit.one("machine"), visit.items(Campaign, "/campaigns")
+    machine, everything = visit.one("machine"), visit.items(CampaignAnswer, "/campaigns")
     campaigns = [campaign for campaign in everything if machine in (None, campaign.machine)]
     campaigns.sort(key=lambda one: (one.state == "finished", not one.troubles, -one.id))
     measured = [one for one in filters.machines(visit) if one.nodes]
@@ -263,11 +232,15 @@ def route_of(fields: Mapping[str, str]) -> str:
     return f"{API}/campaigns/{controls.number(fields)}"
 
 
-def _campaign(visit: Visit, answer: object) -> Campaign:
-    return visit.read(Campaign, [answer])[0]
+def _campaign(visit: Visit, answer: object) -> CampaignAnswer:
+    return visit.read(CampaignAnswer, [answer])[0]
 
 
-def _prospect(campaign: Campaign) -> str:
+def _named(visit: Visit, fields: Mapping[str, str]) -> CampaignAnswer:
+    return _campaign(visit, visit.client.get(route_of(fields)))
+
+
+def _prospect(campaign: CampaignAnswer) -> str:
     """What can truly be said of its jobs."""
     if campaign.state == "paused":
         return "It is paused."
@@ -277,12 +250,13 @@ def _prospect(campaign: Campaign) -> str:
         return f"But: {campaign.troubles[0]}"
     if campaign.state == "quiet":
         return "Its jobs wait for the end of a quiet period."
-    due = campaign.coverage["total"] - campaign.coverage["measured"]
+    due = campaign.coverage.total - campaign.coverage.measured
     return f"Still to measure in this round: {counted(due, 'node')}."
 
 
 def _pause(visit: Visit, fields: Mapping[str, str]) -> str:
-    return f"Paused {visit.client.patch(route_of(fields), {'paused': True})['name']}."
+    campaign = _campaign(visit, visit.client.patch(route_of(fields), {"paused": True}))
+    return f"Paused {campaign.name}."
 
 
 def _resume(visit: Visit, fields: Mapping[str, str]) -> str:
@@ -291,7 +265,7 @@ def _resume(visit: Visit, fields: Mapping[str, str]) -> str:
 
 
 def _run(visit: Visit, fields: Mapping[str, str]) -> str:
-    is_paused = visit.client.get(route_of(fields))["state"] == "paused"
+    is_paused = _named(visit, fields).state == "paused"
     if is_paused and not fields.get("resume"):
         raise Refused("somebody has paused it meanwhile; resume it if it is to run")
     campaign = _campaign(visit, visit.client.post(route_of(fields) + "/rounds"))
@@ -300,9 +274,9 @@ def _run(visit: Visit, fields: Mapping[str, str]) -> str:
 
 def _save(visit: Visit, fields: Mapping[str, str]) -> Reply:
     route = route_of(fields) if fields.get("id") else None
-    asked = campaign_form.filled(visit.client.get(f"{route}/definition") if route else {}, fields)
+    asked = campaign_form.filled(_definition(visit, route) if route else {}, fields)
     if not route and asked.get("machine"):
-        for other in visit.items(Campaign, "/campaigns", machine=asked["machine"]):
+        for other in visit.items(CampaignAnswer, "/campaigns", machine=asked["machine"]):
             if other.name == asked.get("name"):
                 raise Refused(f"there is a campaign {other.name} already; edit it, or rename this")
     try:
@@ -320,7 +294,7 @@ def _save(visit: Visit, fields: Mapping[str, str]) -> Reply:
 
 
 def _delete(visit: Visit, fields: Mapping[str, str]) -> str | Reply:
-    name = visit.client.get(route_of(fields))["name"]
+    name = _named(visit, fields).name
     if not fields.get("sure"):
         warning = "Its queued jobs are withdrawn. Its results and its audit log stay."
         return controls.confirmation("delete", f"Delete {name}?", warning, id=fields["id"])
@@ -329,7 +303,7 @@ def _delete(visit: Visit, fields: Mapping[str, str]) -> str | Reply:
 
 
 def _set_up_agent(visit: Visit, fields: Mapping[str, str]) -> Reply:
-    machine = visit.client.get(route_of(fields))["machine"]
+    machine = _named(visit, fields).machine
     asked = {"name": "agent", "role": "agent", "machine": machine}
     [made] = visit.read(IssuedToken, [visit.client.post(f"{API}/tokens", asked)])
     server, program = visit.origin + visit.prefix, "nodegauge-collect.pyz"

@@ -12,15 +12,15 @@ from nodegauge.campaigns.remedies import (
     Change,
     MachineState,
     OpenFinding,
+    awaiting_test,
     begin,
     follow_up,
+    while_paused,
 )
 from nodegauge.model.campaign import Agent, Campaign, Remedy, SchedulerNode
 from nodegauge.store.campaigning import audit, remedies
 from nodegauge.store.judging import findings, standings, verdicts
 from nodegauge_worker.campaigning.repairing import latest_test
-
-_ACTIONS = {"releasing": "resume requested", "overridden": "{} let go", "closed": "{} closed"}
 
 
 def _passed_at(db: Connection, machine_id: int, remedy: Remedy) -> datetime | None:
@@ -43,11 +43,9 @@ def read_machine(
         for one in findings.open_findings(db, machine_id)
     ]
     begun = remedies.listing(db, machine_id, now - REBOOT_PAUSE)
-    still_open = {each.id for each in found}
     passed_at = {
         remedy.node: time
-        for remedy in begun
-        if remedy.kind == "drain" and remedy.state == "held" and remedy.finding not in still_open
+        for remedy in awaiting_test(begun, found)
         if (time := _passed_at(db, machine_id, remedy))
     }
     permitted = frozenset(permit for agent in present for permit in agent.permits)
@@ -78,18 +76,18 @@ def _apply(
         remedy = change.remedy or remedies.add(
             db, campaign.id, change.node, change.finding, change.kind, now
         )
-        by_id[remedy.id] = remedies.move(db, remedy, change.state, change.note, now, change.reason)
-        action = _ACTIONS.get(change.state, f"{{}} {change.state}").format(change.kind)
-        audit.note(db, campaign, audit.PLANNER, action, change.node, change.note)
+        by_id[remedy.id] = change.applied_to(remedy, now)
+        remedies.save(db, by_id[remedy.id])
+        audit.note(db, campaign, audit.PLANNER, change.action, change.node, change.note)
     return replace(machine, remedies=list(by_id.values()))
 
 
 def mend(db: Connection, view: Overview, machine: MachineState, now: datetime) -> MachineState:
-    """A paused campaign only keeps track. A finished one still resumes what it drained."""
+    """A finished campaign still resumes what it drained."""
     campaign, settings = view.campaign, view.spec.remedies
     changes = follow_up(campaign.id, settings, machine, now)
     if campaign.paused:
-        changes = (change for change in changes if change.state != "releasing")
+        changes = while_paused(changes)
     machine = _apply(db, campaign, machine, changes, now)
     if not view.is_active:
         return machine

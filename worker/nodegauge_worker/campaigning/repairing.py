@@ -7,46 +7,30 @@ from sqlalchemy import Connection
 
 from nodegauge.campaigns import repairs
 from nodegauge.campaigns.repairs import NodeTest, RepairedNode
-from nodegauge.model.kinds import KINDS
+from nodegauge.model.band import Band
 from nodegauge.model.times import EARLIEST
-from nodegauge.model.units import for_people
 from nodegauge.store.campaigning import audit, remedies
 from nodegauge.store.judging import events, findings, standings, verdicts
 from nodegauge.store.judging.findings import StoredFinding
-from nodegauge.store.judging.standings import Band
 
 
 def latest_test(
     db: Connection, machine_id: int, node: str, bands: list[Band], since: datetime
 ) -> NodeTest | None:
     """The node's latest results since then in the series of these bands."""
-    tests = []
-    for reading in remedies.latest_readings(db, machine_id, node, since) if bands else ():
-        names = reading.benchmark, reading.metric, reading.unit, reading.tags
-        for band in bands:
-            if names == (band.benchmark, band.metric, band.unit, band.tags):
-                sign = 1 if band.better == "higher" else -1
-                text = (
-                    f"{for_people(reading.value, band.unit)} in {band.benchmark} {band.metric}, "
-                    f"where {for_people(band.limit, band.unit)} passes"
-                )
-                tests.append(
-                    NodeTest(reading.time, sign * reading.value >= sign * band.limit, text)
-                )
-    return max(tests, key=lambda test: (not test.passed, test.time), default=None)
+    readings = remedies.latest_readings(db, machine_id, node, since) if bands else []
+    return repairs.against_bands(readings, bands)
 
 
 def _nodes(
     db: Connection, machine_id: int, stored: StoredFinding
 ) -> Iterator[tuple[str, RepairedNode]]:
     finding = stored.finding
-    shown_in = {(one.benchmark, one.metric) for one in finding.evidence}
     decided = verdicts.stored(db, machine_id, finding.machine, finding.nodes)
-    accused = {name for name, one in decided.items() if one.verdict == "drain"}
-    for other in findings.listing(
+    others = findings.listing(
         db, findings.FindingFilter(finding.machine, None, finding.nodes, True)
-    ):
-        accused.update(other.finding.nodes if KINDS[other.finding.kind].of_one_node else ())
+    )
+    accused = repairs.accused(decided, (other.finding for other in others))
     replaced = {
         node: one.event.time
         for one in events.list_events(db, finding.machine)
@@ -54,11 +38,9 @@ def _nodes(
         for node in one.event.nodes
     }
     for node in finding.nodes:
-        bands = standings.bands(db, machine_id, node)
-        bands = [one for one in bands if (one.benchmark, one.metric) in shown_in]
+        bands = repairs.bands_to_pass(finding, standings.bands(db, machine_id, node))
         test = latest_test(db, machine_id, node, bands, stored.marks.tested_until or EARLIEST)
-        measured = decided[node].measured_at if node in decided else None
-        untested = (measured or EARLIEST) < replaced.get(node, EARLIEST)
+        untested = repairs.has_untested_hardware(decided.get(node), replaced.get(node))
         yield node, RepairedNode(bool(bands), test, node in accused, untested)
 
 

@@ -5,26 +5,21 @@ import smtplib
 import socket
 import ssl
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from urllib.parse import unquote, urlsplit
 
 import httpx
+from sqlalchemy import Connection
 
-from nodegauge.campaigns import messages
+from nodegauge.campaigns import alerting, messages, outbox
 from nodegauge.model.campaign import GIVE_UP_AFTER, Alert
 from nodegauge.model.errors import Refused
 from nodegauge.store.campaigning import alerts
-from nodegauge.store.campaigning.alerts import Backlog
 from nodegauge_worker.task import Site, WorkerConfig
 
 log = logging.getLogger(__name__)
 
-# The first alert goes at once. Those that follow within this time go together.
-GATHER = timedelta(seconds=30)
-FIRST_RETRY = timedelta(seconds=10)
-SLOWEST_RETRY = timedelta(hours=1)
 _TIMEOUT_SECONDS = 15
-_MOST_IN_A_MESSAGE = 500
 _SMTP_PORTS = {"smtp": 25, "smtp+starttls": 587, "smtps": 465}
 
 
@@ -68,19 +63,20 @@ def _send_webhook(batch: Sequence[Alert], secret: str, config: WorkerConfig, now
             raise Refused(f"the webhook answered {response.status_code}")
 
 
-def _is_due(backlog: Backlog, now: datetime) -> bool:
-    if backlog.has_trial:
-        return True
-    if backlog.tried_at:
-        pause = min(FIRST_RETRY * 2 ** min(backlog.tries - 1, 10), SLOWEST_RETRY)
-        return bool(now >= backlog.tried_at + pause)
-    return backlog.sent_at is None or now >= backlog.sent_at + GATHER
+def post(db: Connection, machine_id: int, notices: alerting.Notices, now: datetime) -> bool:
+    """Put what is new or over in the outbox. True if there was any."""
+    still_open = alerts.still_open(db, machine_id)
+    earlier = alerts.with_keys(db, machine_id, alerting.told_only_once(notices))
+    over, new = alerting.reconcile(notices, still_open, earlier)
+    alerts.close(db, over)
+    alerts.add(db, machine_id, new, now)
+    return bool(new)
 
 
 def send_due(site: Site, now: datetime) -> None:
     since = now - GIVE_UP_AFTER
     with site.engine.begin() as db:
-        due = [backlog for backlog in alerts.backlogs(db, since) if _is_due(backlog, now)]
+        due = [backlog for backlog in alerts.backlogs(db, since) if outbox.is_due(backlog, now)]
         secrets = {
             address: alerts.webhook_secret(db, address)
             for channel, address in (backlog.destination for backlog in due)
@@ -89,7 +85,7 @@ def send_due(site: Site, now: datetime) -> None:
     for backlog in due:
         channel, address = backlog.destination
         with site.engine.begin() as db:
-            if not (batch := alerts.take(db, backlog.destination, since, _MOST_IN_A_MESSAGE)):
+            if not (batch := alerts.take(db, backlog.destination, since, outbox.MOST_IN_A_MESSAGE)):
                 continue
             error = None
             try:

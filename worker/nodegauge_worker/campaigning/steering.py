@@ -6,51 +6,23 @@ from datetime import datetime
 
 from sqlalchemy import Connection
 
-from nodegauge.campaigns import digest, notices, splits
-from nodegauge.campaigns.overview import Overview, affordable_nodes, overview, troubles
+from nodegauge.campaigns import digest, job_life, life, notices, splits
+from nodegauge.campaigns.overview import Overview, overview, troubles
 from nodegauge.campaigns.remedies import MachineState
-from nodegauge.campaigns.spec import Spec
-from nodegauge.campaigns.suites import can_run
-from nodegauge.model.campaign import Agent, Campaign, Destination, Notice
+from nodegauge.model.campaign import Agent, Destination, Notice
+from nodegauge.model.campaign_spec import Spec
 from nodegauge.store.campaigning import agents, alerts, audit, campaigns, jobs, remedies
 from nodegauge.store.judging import findings, verdicts
-from nodegauge_worker.campaigning import accepting, measuring, mending
-
-# A longer gap between two passes was our own downtime, which counts against nobody.
-_LONGEST_GAP_SECONDS = 120
-
-
-def _keep_time(
-    db: Connection, view: Overview, present: Sequence[Agent], any_result: bool, now: datetime
-) -> Campaign:
-    campaign = view.campaign
-    last_pass = campaign.planned_at or campaign.started_at
-    gap = min(max(0, (now - last_pass).total_seconds()), _LONGEST_GAP_SECONDS)
-    heard = any(agent.seen_at >= last_pass and not agent.problem for agent in present)
-    silent = 0 if heard else campaign.silent_seconds + gap
-    stalled = campaign.stalled_seconds + gap * (view.is_active and not view.quiet)
-    if any_result or (view.standings and not view.outstanding):
-        stalled = 0
-    campaigns.change(
-        db, campaign.id, planned_at=now, silent_seconds=silent, stalled_seconds=stalled
-    )
-    return replace(campaign, silent_seconds=silent, stalled_seconds=stalled)
-
-
-def _is_through(view: Overview) -> bool:
-    """Nodes out of service do not hold a one-off campaign up, unless there are no others."""
-    tried = view.counts["measured"] + view.counts["failing"]
-    return view.spec.once and tried > 0 and not view.outstanding and not view.jobs
+from nodegauge_worker.campaigning import accepting, measuring, mending, sending
 
 
 def _told(
     db: Connection, view: Overview, machine: MachineState, present: Sequence[Agent]
 ) -> list[Notice]:
     spent = jobs.spent_hours(db, view.campaign.id, view.round.since)
-    out_of_hours = affordable_nodes(view.spec, spent, view.jobs) == 0
     return [
         *notices.of_findings(view, machine.findings, machine.remedies),
-        *troubles(view, present, out_of_hours),
+        *troubles(view, present, spent),
     ]
 
 
@@ -77,14 +49,14 @@ def _finish(
         end = concluded
     else:
         return []
-    campaigns.change(db, view.campaign.id, finished_at=now)
+    campaigns.save(db, view.campaign, life.finished(view.campaign, now))
     audit.note(db, view.campaign, audit.PLANNER, "finished", detail=end.subject)
     return [end]
 
 
 def steer(db: Connection, machine_id: int, public_url: str | None, now: datetime) -> bool:
     """Returns whether there are new alerts to send."""
-    jobs.end_lost(db, machine_id, now)
+    measuring.end_lost(db, machine_id, now)
     busy = jobs.unsettled_campaigns(db) | remedies.active_campaigns(db)
     everyone = campaigns.listing(db, machine_id)
     ours = [campaign for campaign in everyone if not campaign.finished_at or campaign.id in busy]
@@ -106,23 +78,23 @@ def steer(db: Connection, machine_id: int, public_url: str | None, now: datetime
                 told.setdefault(destination, []).extend(notices.still_open(machine.findings))
             continue
         view = overview(campaign, nodes, results.progress, jobs.open_jobs(db, campaign.id), now)
-        view = replace(view, campaign=_keep_time(db, view, present, results.any_result, now))
+        view = replace(view, campaign=life.keep_time(view, present, results.any_result, now))
+        campaigns.save(db, campaign, view.campaign)
         machine = mending.mend(db, view, machine, now)
         retest = measuring.to_retest(db, view, machine, now)
         stock = measuring.split_stock(db, view, machine, results.awaited, now)
         in_doubt = retest.pending or splits.pending(view.spec, machine, stock)
         said = _told(db, view, machine, present)
-        if not view.is_active or view.quiet:
+        move = life.next_move(view, judged, bool(in_doubt), bool(results.awaited), now)
+        if move == "stand down":
             measuring.stand_down(db, view, now)
-        elif _is_through(view) and judged and not in_doubt and not results.awaited:
+        elif move == "finish":
             said += _finish(db, view, machine, public_url, now)
-        elif can_run(view.spec) and now >= (campaign.rests_until or now):
+        elif move == "plan":
             measuring.plan_jobs(db, view, machine, results, retest.due, judged, pools, now)
         said += _digest(db, view, now)
-        broken = list(notices.undelivered(view, failing))
-        for destination in view.spec.notify.destinations:
-            news = [] if destination in failing else broken
-            told.setdefault(destination, []).extend(said + news)
-        jobs.forget_old(db, campaign.id, min(view.round.since, now - jobs.KEPT_FOR))
+        for destination, some in notices.addressed(view, said, failing).items():
+            told.setdefault(destination, []).extend(some)
+        jobs.forget_old(db, campaign.id, job_life.kept_since(view.round.since, now))
     agents.mark_planned(db, machine_id)
-    return alerts.reconcile(db, machine_id, told, now)
+    return sending.post(db, machine_id, told, now)

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from sqlalchemy.exc import OperationalError
 
-from nodegauge.campaigns.spec import Spec
+from nodegauge.campaigns import outbox
 from nodegauge.store.campaigning import agents, alerts, campaigns
 from nodegauge_worker.campaigning.repairing import follow_repairs
 from nodegauge_worker.campaigning.sending import send_due
@@ -37,10 +37,8 @@ def plan(site: Site) -> None:
     with site.engine.begin() as db:
         follow_repairs(db, datetime.now(UTC))
     with site.engine.begin() as db:
-        # A mistyped address that has been put right is no trouble any more.
         if failing := alerts.failing(db, datetime.now(UTC)):
-            wanted = (Spec.of(one).notify.destinations for one in campaigns.listing(db))
-            for destination in failing.difference(*wanted):
+            for destination in outbox.abandoned(failing, campaigns.listing(db)):
                 alerts.drop_failed(db, destination)
 
 

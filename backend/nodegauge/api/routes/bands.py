@@ -5,10 +5,10 @@ from fastapi import APIRouter
 from nodegauge.api.access import Anyone
 from nodegauge.api.filters import NodeName
 from nodegauge.api.service import Db
+from nodegauge.model.band import Band
 from nodegauge.model.listing import Page
 from nodegauge.store.inventory import names
 from nodegauge.store.judging import standings
-from nodegauge.store.judging.standings import Band
 
 router = APIRouter(tags=["campaigns"])
 

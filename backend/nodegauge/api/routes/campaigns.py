@@ -1,64 +1,35 @@
 """Campaigns: making and steering them, and seeing how far they are."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Query, Response
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 from sqlalchemy import Connection
 
 from nodegauge.api.access import Admin, Caller, Operator, Reader
 from nodegauge.api.paging import Cursor, Id, Limit, paged, read_cursor
 from nodegauge.api.service import Db, Service, TheService, Wake
 from nodegauge.api.suites import shipped_suites
-from nodegauge.campaigns import notices
-from nodegauge.campaigns.coverage import Standing, Status
-from nodegauge.campaigns.overview import Overview, affordable_nodes, mismatches, overview, troubles
-from nodegauge.campaigns.spec import Notify, Spec
+from nodegauge.campaigns import alerting, life, notices
+from nodegauge.campaigns.overview import Overview, overview
 from nodegauge.campaigns.suites import check_suite
-from nodegauge.model import hostlist
 from nodegauge.model.campaign import ANY_SITE_SUITE, Campaign, OfferedSuite
+from nodegauge.model.campaign_answer import (
+    CampaignAnswer,
+    JobEntry,
+    RoundCoverage,
+    RoundStanding,
+    Status,
+)
+from nodegauge.model.campaign_spec import Notify, Spec
 from nodegauge.model.errors import Refused, quoted
 from nodegauge.model.listing import Page
 from nodegauge.store.campaigning import agents, alerts, audit, campaigns, jobs, remedies, terms
-from nodegauge.store.campaigning.jobs import JobEntry
 from nodegauge.store.inventory import names
 
 router = APIRouter(tags=["campaigns"])
-
-
-State = Literal["active", "quiet", "paused", "finished"]
-
-
-class RoundCoverage(BaseModel):
-    """Nodes, in the current round. The others add up to `total`."""
-
-    total: int
-    measured: int = 0
-    running: int = 0
-    queued: int = 0
-    waiting: int = 0
-    unknown: int = 0
-    failing: int = 0
-    reserved: int = 0
-    drained: int = 0
-    down: int = 0
-
-
-class CampaignAnswer(Spec):
-    id: int
-    state: State
-    since: datetime = Field(description="The start of the current round")
-    until: datetime | None = Field(None, description="Its end")
-    coverage: RoundCoverage
-    jobs: int = Field(description="Queued and running")
-    node_hours: float = Field(description="Used in the current round")
-    repeats: int = Field(0, description="How often the nodes that miss its terms became due again")
-    agent_seen_at: datetime | None = None
-    troubles: list[str]
-    destinations: int = Field(description="How many addresses its alerts go to")
-    webhook_secret: str | None = Field(None, description="For administrators, as is `notify`")
 
 
 class CampaignChange(BaseModel, extra="forbid"):
@@ -91,26 +62,17 @@ def _answer(db: Connection, caller: Caller, campaign_id: int) -> CampaignAnswer:
     view = campaign_overview(db, campaign)
     spec, present = view.spec, agents.listing(db, campaign.machine_id)
     spent = jobs.spent_hours(db, campaign.id, view.round.since)
-    out_of_hours = affordable_nodes(spec, spent, view.jobs) == 0
-    told = [f"{n.subject}. {n.text}" for n in troubles(view, present, out_of_hours) if n.news]
-    told += [text for text in mismatches(view, present) if not any(text in one for one in told)]
-    failing = alerts.failing(db, datetime.now(UTC))
-    told += [f"{n.subject}. {n.text}" for n in notices.undelivered(view, failing)]
+    told = notices.all_troubles(view, present, spent, alerts.failing(db, datetime.now(UTC)))
     fields: dict[str, Any] = dict(spec)
     if caller.role != "admin":  # a chat webhook's address is its password
         fields["notify"] = Notify(**spec.notify.model_dump(exclude={"email", "webhook"}))
     elif spec.notify.webhook:
         fields["webhook_secret"] = alerts.webhook_secret(db, spec.notify.webhook)
-    states: dict[State, object] = {
-        "finished": campaign.finished_at,
-        "paused": campaign.paused,
-        "quiet": view.quiet,
-    }
     return CampaignAnswer(
         **fields,
         **asdict(view.round),
         id=campaign.id,
-        state=next((state for state, holds in states.items() if holds), "active"),
+        state=life.state_of(view),
         coverage=RoundCoverage(total=len(view.standings), **view.counts),
         jobs=len(view.jobs),
         node_hours=round(spent, 3),
@@ -202,7 +164,9 @@ def send_test_alert(id: Id, caller: Operator, db: Db, wake: Wake) -> None:
     if not (destinations := Spec.of(campaign).notify.destinations):
         raise HTTPException(409, "it has no mail address and no webhook; an admin can give it one")
     notice = notices.trial(campaign, str(caller.name), now)
-    alerts.add(db, campaign.machine_id, notice, destinations, now)
+    alerts.add(
+        db, campaign.machine_id, [alerting.alert_of(notice, one) for one in destinations], now
+    )
     audit.note(db, campaign, str(caller.name), "sent a test alert")
     wake("alert")
 
@@ -219,16 +183,10 @@ def replace_campaign(
         raise HTTPException(409, f"this machine has a campaign {quoted(spec.name)} already")
     check_suite(spec, _suites(db, service, campaign.machine_id))
     _check_terms(db, caller, campaign.machine_id, spec)
-    before = Spec.of(campaign).settings | {"name": campaign.name}
-    after = spec.settings | {"name": spec.name}
-    if changed := [key for key in after if after[key] != before[key]]:
-        campaigns.change(db, id, name=spec.name, settings=spec.settings, finished_at=None)
-        if not {"suite", "kernels", "sweep"}.isdisjoint(changed):
-            campaigns.change(db, id, started_at=datetime.now(UTC), benchmarks=[])
-        if not {"suite", "kernels", "sweep", "terms"}.isdisjoint(changed):
-            campaigns.change(db, id, repeats=0, rests_until=None)
-        renamed = replace(campaign, name=spec.name)
-        audit.note(db, renamed, str(caller.name), "changed", detail=", ".join(changed))
+    if changed := life.differences(campaign, spec):
+        after = life.changed(campaign, spec, datetime.now(UTC))
+        campaigns.save(db, campaign, after)
+        audit.note(db, after, str(caller.name), "changed", detail=", ".join(changed))
         wake("plan")
     return _answer(db, caller, id)
 
@@ -240,7 +198,7 @@ def pause_or_resume_campaign(
     """A paused campaign withdraws its queued jobs and touches no node. It still sends alerts."""
     campaign = found_campaign(db, caller, id, lock=True)
     if change.paused != campaign.paused:
-        campaigns.change(db, id, paused=change.paused, stalled_seconds=0)
+        campaigns.save(db, campaign, life.with_pause(campaign, change.paused))
         audit.note(db, campaign, str(caller.name), "paused" if change.paused else "unpaused")
         wake("plan")
     return _answer(db, caller, id)
@@ -250,14 +208,8 @@ def pause_or_resume_campaign(
 def start_round(id: Id, caller: Operator, db: Db, wake: Wake) -> CampaignAnswer:
     """Start a new round now, also of a finished campaign. A paused one is resumed for it."""
     campaign = found_campaign(db, caller, id, lock=True)
-    campaigns.change(db, id, started_at=datetime.now(UTC), finished_at=None, paused=False)
-    campaigns.change(db, id, repeats=0, rests_until=None)
-    retried = {
-        key: replace(progress, failed_at=None, failures=0)
-        for key, progress in campaigns.progress(db, id).items()
-        if progress.failures
-    }
-    campaigns.save_progress(db, id, retried)
+    campaigns.save(db, campaign, life.restarted(campaign, datetime.now(UTC)))
+    campaigns.save_progress(db, id, life.forgiven(campaigns.progress(db, id)))
     if campaign.paused:
         audit.note(db, campaign, str(caller.name), "unpaused", detail="to start a round")
     audit.note(db, campaign, str(caller.name), "started a round")
@@ -269,19 +221,9 @@ def start_round(id: Id, caller: Operator, db: Db, wake: Wake) -> CampaignAnswer:
 def delete_campaign(id: Id, caller: Admin, db: Db, wake: Wake) -> None:
     """Its results and its audit log stay. Agents withdraw its queued jobs."""
     campaign = found_campaign(db, caller, id, lock=True)
-    held = [
-        remedy.node
-        for remedy in remedies.listing(db, campaign.machine_id, datetime.now(UTC))
-        if remedy.campaign_id == id
-        and remedy.kind == "drain"
-        and remedy.state in ("requested", "held", "releasing")
-    ]
-    if held:
-        raise HTTPException(
-            409,
-            f"it holds {hostlist.compress(held)} drained, and nobody else would resume them; "
-            "resume them, or drain them with a reason of your own",
-        )
+    begun = remedies.listing(db, campaign.machine_id, datetime.now(UTC))
+    if refusal := life.why_it_must_stay(campaign, begun):
+        raise HTTPException(409, refusal)
     audit.note(db, campaign, str(caller.name), "deleted")
     campaigns.remove(db, id)
     wake("plan")
@@ -295,7 +237,7 @@ def list_campaign_nodes(
     status: Annotated[list[Status], Query()] = [],  # noqa: B006 (FastAPI copies defaults)
     limit: Limit = 1000,
     cursor: Cursor = None,
-) -> Page[Standing]:
+) -> Page[RoundStanding]:
     """Where each node stands in the current round, and why."""
     after = read_cursor(cursor, str) or ""
     standings = campaign_overview(db, found_campaign(db, caller, id)).standings

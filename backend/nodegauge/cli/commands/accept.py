@@ -54,9 +54,8 @@ def _source(files: list[Path], survey: "Survey", machine: str | None) -> tuple["
 
 def _stored(client: Client, name: str, machine: str | None) -> "Terms":
     from nodegauge.cli.commands.terms import find_terms
-    from nodegauge.model.terms import Terms
 
-    return Terms.model_validate(find_terms(client, name, machine)["terms"])
+    return find_terms(client, name, machine)
 
 
 def _with_flags(terms: "Terms", **flags: str | None) -> "Terms":

@@ -4,20 +4,23 @@ import sys
 import time
 from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+from nodegauge.cli.answers import every, fetch, read
 from nodegauge.cli.connect import Server, TokenFile, connect
 from nodegauge.cli.showing import printable, show_table
 from nodegauge.cli.waiting import catch_up
 from nodegauge.client import ApiError, Client
 from nodegauge.model import hostlist
+from nodegauge.model.campaign_answer import OUTSTANDING, CampaignAnswer, RoundStanding
+from nodegauge.model.campaign_spec import Spec
 from nodegauge.model.errors import Refused, quoted
-from nodegauge.model.times import EARLIEST, read_time
-
-if TYPE_CHECKING:
-    from nodegauge.campaigns.spec import Spec
+from nodegauge.model.finding import MarkedFinding
+from nodegauge.model.repair import AuditEntry
+from nodegauge.model.times import EARLIEST, time_text
+from nodegauge.model.verdict import Policy, Verdict
 
 app = typer.Typer()
 group = typer.Typer(no_args_is_help=True)
@@ -36,10 +39,10 @@ def _say(*cells: object) -> None:
     print(printable("  ".join(map(str, cells))).rstrip())
 
 
-def _find(client: Client, which: str, machine: str | None) -> dict[str, Any]:
-    known = list(client.items(_PATH, machine=machine))
-    meant = [one for one in known if one["name"] == which]
-    meant = meant or [one for one in known if str(one["id"]) == which]
+def _find(client: Client, which: str, machine: str | None) -> CampaignAnswer:
+    known = every(client, CampaignAnswer, "/campaigns", machine=machine)
+    meant = [one for one in known if one.name == which]
+    meant = meant or [one for one in known if str(one.id) == which]
     if not meant:
         raise Refused(f"there is no campaign {quoted(which)}; see `nodegauge campaign list`")
     if len(meant) > 1:
@@ -47,7 +50,15 @@ def _find(client: Client, which: str, machine: str | None) -> dict[str, Any]:
     return meant[0]
 
 
-def _check_suites(specs: list["Spec"], name: str) -> None:
+def _measured(campaign: CampaignAnswer) -> str:
+    return f"{campaign.coverage.measured} of {campaign.coverage.total}"
+
+
+def _standings(client: Client, campaign: CampaignAnswer) -> list[RoundStanding]:
+    return every(client, RoundStanding, f"/campaigns/{campaign.id}/nodes", limit=10_000)
+
+
+def _check_suites(specs: list[Spec], name: str) -> None:
     """Against this collector's. Only the cluster knows the site's own."""
     from nodegauge.campaigns.suites import check_suite
     from nodegauge.model.campaign import OfferedSuite
@@ -78,13 +89,14 @@ def apply(
         return
     with connect(server, token_file) as client:
         for spec in specs:
-            known = client.items(_PATH, machine=spec.machine)
-            if old := next((one for one in known if one["name"] == spec.name), None):
-                verb, new = "Applied", client.put(f"{_PATH}/{old['id']}", spec.model_dump())
+            known = every(client, CampaignAnswer, "/campaigns", machine=spec.machine)
+            if old := next((one for one in known if one.name == spec.name), None):
+                verb, sent = "Applied", client.put(f"{_PATH}/{old.id}", spec.model_dump())
             else:
-                verb, new = "Made", client.post(_PATH, spec.model_dump())
-            _say(f"{verb} campaign {new['id']}, {new['name']}, on {new['machine']}.")
-            if not new["agent_seen_at"]:
+                verb, sent = "Made", client.post(_PATH, spec.model_dump())
+            new = read(CampaignAnswer, sent)
+            _say(f"{verb} campaign {new.id}, {new.name}, on {new.machine}.")
+            if not new.agent_seen_at:
                 _say(_NO_AGENT)
 
 
@@ -96,26 +108,29 @@ def list_campaigns(
     with connect(server, token_file) as client:
         rows = [
             {
-                **{key: one[key] for key in ("id", "machine", "name", "suite")},
-                "when": f"every {one['every']}" if one["every"] else one["cron"] or "once",
-                "state": one["state"] + ", in trouble" * bool(one["troubles"]),
-                "measured": "{measured} of {total}".format(**one["coverage"]),
-                "jobs": f"{one['jobs']} of {one['max_jobs']}",
+                "id": one.id,
+                "machine": one.machine,
+                "name": one.name,
+                "suite": one.suite,
+                "when": f"every {one.every}" if one.every else one.cron or "once",
+                "state": one.state + ", in trouble" * bool(one.troubles),
+                "measured": _measured(one),
+                "jobs": f"{one.jobs} of {one.max_jobs}",
             }
-            for one in client.items(_PATH, machine=machine)
+            for one in every(client, CampaignAnswer, "/campaigns", machine=machine)
         ]
     show_table(rows)
 
 
-def _show(client: Client, campaign: dict[str, Any]) -> None:
-    coverage = "{measured} of {total} nodes measured".format(**campaign["coverage"])
-    _say(f"{campaign['name']} on {campaign['machine']} is {campaign['state']}: {coverage}.")
-    for trouble in campaign["troubles"]:
+def _show(client: Client, campaign: CampaignAnswer) -> None:
+    coverage = f"{_measured(campaign)} nodes measured"
+    _say(f"{campaign.name} on {campaign.machine} is {campaign.state}: {coverage}.")
+    for trouble in campaign.troubles:
         _say(trouble)
     groups: dict[tuple[str, str], list[str]] = {}
-    for node in client.items(f"{_PATH}/{campaign['id']}/nodes", limit=10_000):
-        if node["status"] != "measured" or node["reason"]:
-            groups.setdefault((node["status"], node["reason"] or ""), []).append(node["node"])
+    for node in _standings(client, campaign):
+        if node.status != "measured" or node.reason:
+            groups.setdefault((node.status, node.reason or ""), []).append(node.node)
     for (status, reason), nodes in sorted(groups.items()):
         _say(f"{status:9}", hostlist.compress(nodes), reason)
 
@@ -128,13 +143,14 @@ def show(
     with connect(server, token_file) as client:
         campaign = _find(client, which, machine)
         _show(client, campaign)
-    if campaign["webhook_secret"]:
-        _say("The secret that signs its webhook:", campaign["webhook_secret"])
+    if campaign.webhook_secret:
+        _say("The secret that signs its webhook:", campaign.webhook_secret)
 
 
 def _set_paused(client: Client, which: str, machine: str | None, paused: bool) -> None:
-    campaign = client.patch(f"{_PATH}/{_find(client, which, machine)['id']}", {"paused": paused})
-    _say(f"{campaign['name']} is {campaign['state']}.")
+    path = f"{_PATH}/{_find(client, which, machine).id}"
+    campaign = read(CampaignAnswer, client.patch(path, {"paused": paused}))
+    _say(f"{campaign.name} is {campaign.state}.")
 
 
 @group.command()
@@ -162,44 +178,41 @@ def run(
     """Start a new round now. A paused campaign is resumed for it."""
     with connect(server, token_file) as client:
         before = _find(client, which, machine)
-        campaign = client.post(f"{_PATH}/{before['id']}/rounds")
-    if before["state"] == "paused":
-        _say(f"{campaign['name']} was paused, and is resumed.")
-    _say(f"A new round of {campaign['name']} has started.")
-    if not campaign["agent_seen_at"]:
+        campaign = read(CampaignAnswer, client.post(f"{_PATH}/{before.id}/rounds"))
+    if before.state == "paused":
+        _say(f"{campaign.name} was paused, and is resumed.")
+    _say(f"A new round of {campaign.name} has started.")
+    if not campaign.agent_seen_at:
         _say(_NO_AGENT)
 
 
-def _is_through(campaign: dict[str, Any]) -> bool:
-    coverage = campaign["coverage"]
-    outstanding = sum(coverage[key] for key in ("running", "queued", "waiting", "unknown"))
-    tried = coverage["measured"] + coverage["failing"]
-    return bool(campaign["state"] == "finished" if campaign["once"] else tried and not outstanding)
+def _is_through(campaign: CampaignAnswer) -> bool:
+    coverage = campaign.coverage
+    outstanding = sum(coverage.count(key) for key in OUTSTANDING)
+    tried = coverage.measured + coverage.failing
+    return bool(campaign.state == "finished" if campaign.once else tried and not outstanding)
 
 
-def _progress(campaign: dict[str, Any]) -> str:
-    if not campaign["agent_seen_at"]:
+def _progress(campaign: CampaignAnswer) -> str:
+    if not campaign.agent_seen_at:
         return _NO_AGENT
-    counts = "{measured} of {total} nodes measured.".format(**campaign["coverage"])
-    paused = ["It is paused."] if campaign["state"] == "paused" else []
-    if campaign.get("repeats"):
-        counts += f" Those that miss the terms are tested again (repeat {campaign['repeats']})."
-    return " ".join([counts, *paused, *campaign["troubles"]])
+    counts = f"{_measured(campaign)} nodes measured."
+    paused = ["It is paused."] if campaign.state == "paused" else []
+    if campaign.repeats:
+        counts += f" Those that miss the terms are tested again (repeat {campaign.repeats})."
+    return " ".join([counts, *paused, *campaign.troubles])
 
 
 def _unjudged(client: Client, machine: str, nodes: set[str]) -> dict[str, list[str]]:
     """The nodes whose latest result says nothing of their health, by the reason."""
-    spacing = timedelta(seconds=client.get("/api/v1/policy", machine=machine)["spacing"])
+    spacing = timedelta(seconds=fetch(client, Policy, "/policy", machine=machine).spacing)
     found: dict[str, list[str]] = {}
-    for one in client.items("/api/v1/verdicts", machine=machine, limit=10_000):
-        if one["node"] not in nodes or not one["measured_at"]:
+    for one in every(client, Verdict, "/verdicts", machine=machine, limit=10_000):
+        if one.node not in nodes or not one.measured_at:
             continue
-        judged = read_time(one["judged_at"]) if one["judged_at"] else EARLIEST
-        if read_time(one["measured_at"]) - judged >= spacing:
-            reason = (
-                "Its latest result is of no use." if one["verdict"] == "good" else one["reason"]
-            )
-            found.setdefault(reason, []).append(one["node"])
+        if one.measured_at - (one.judged_at or EARLIEST) >= spacing:
+            reason = "Its latest result is of no use." if one.verdict == "good" else one.reason
+            found.setdefault(reason, []).append(one.node)
     return found
 
 
@@ -215,10 +228,10 @@ def _patiently(client: Client, path: str) -> Any:
         time.sleep(_WAIT_SECONDS)
 
 
-def _is_accepted(client: Client, campaign: dict[str, Any], report: Path | None) -> bool:
+def _is_accepted(client: Client, campaign: CampaignAnswer, report: Path | None) -> bool:
     from nodegauge.cli.acceptance import read_acceptance, show_acceptance, write_acceptance
 
-    found = read_acceptance(client.get(f"{_PATH}/{campaign['id']}/acceptance"))
+    found = read_acceptance(client.get(f"{_PATH}/{campaign.id}/acceptance"))
     show_acceptance(found)
     if report:
         write_acceptance(found, report)
@@ -244,31 +257,36 @@ def wait(
             if (news := _progress(campaign)) != told:
                 print(printable(told := news), file=sys.stderr)
             time.sleep(_WAIT_SECONDS)
-            campaign = _patiently(client, f"{_PATH}/{campaign['id']}")
-        catch_up(client, campaign["machine"], "findings", "statistics", seconds=300)
+            campaign = read(CampaignAnswer, _patiently(client, f"{_PATH}/{campaign.id}"))
+        catch_up(client, campaign.machine, "findings", "statistics", seconds=300)
         _show(client, campaign)
-        if campaign.get("terms"):
+        if campaign.terms:
             raise typer.Exit(0 if _is_accepted(client, campaign, report) else 1)
-        nodes = {
-            one["node"] for one in client.items(f"{_PATH}/{campaign['id']}/nodes", limit=10_000)
-        }
+        nodes = {one.node for one in _standings(client, campaign)}
         found = [
             finding
-            for finding in client.findings(machine=campaign["machine"], open="true", muted="false")
-            if not finding["nodes"] or not nodes.isdisjoint(finding["nodes"])
+            for finding in every(
+                client,
+                MarkedFinding,
+                "/findings",
+                machine=campaign.machine,
+                open="true",
+                muted="false",
+            )
+            if not finding.nodes or not nodes.isdisjoint(finding.nodes)
         ]
         for finding in found:
-            _say(finding["summary"])
-        unjudged = _unjudged(client, campaign["machine"], nodes)
+            _say(finding.summary)
+        unjudged = _unjudged(client, campaign.machine, nodes)
         for reason, names in unjudged.items():
             _say(f"Measured, but not judged: {hostlist.compress(names)}. {reason}")
         if report:
             from nodegauge_dash.report import write_report
 
-            text = write_report(client, campaign["machine"], None, campaign["since"])
+            text = write_report(client, campaign.machine, None, time_text(campaign.since))
             report.write_text(text, encoding="utf-8")
             _say(f"Wrote {report}.")
-    if found or unjudged or campaign["coverage"]["measured"] < campaign["coverage"]["total"]:
+    if found or unjudged or campaign.coverage.measured < campaign.coverage.total:
         raise typer.Exit(1)
 
 
@@ -279,8 +297,8 @@ def delete(
     """Delete a campaign. Its results and its audit log stay."""
     with connect(server, token_file) as client:
         campaign = _find(client, which, machine)
-        client.delete(f"{_PATH}/{campaign['id']}")
-    _say(f"Deleted {campaign['name']}.")
+        client.delete(f"{_PATH}/{campaign.id}")
+    _say(f"Deleted {campaign.name}.")
 
 
 @group.command()
@@ -294,10 +312,17 @@ def log(
     """Show the end of the audit log."""
     with connect(server, token_file) as client:
         entries = client.get("/api/v1/audit", machine=machine, node=node, limit=limit)["items"]
-    keys = ("machine", "campaign", "actor", "action", "node", "detail")
     show_table(
         [
-            {"time": entry["time"][:19] + "Z"} | {key: entry[key] for key in keys}
-            for entry in reversed(entries)
+            {
+                "time": time_text(entry.time.replace(microsecond=0)),
+                "machine": entry.machine,
+                "campaign": entry.campaign,
+                "actor": entry.actor,
+                "action": entry.action,
+                "node": entry.node,
+                "detail": entry.detail,
+            }
+            for entry in reversed(read(list[AuditEntry], entries))
         ]
     )

@@ -2,18 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from datetime import timedelta
 from typing import Any
 
 from sqlalchemy import Connection, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from nodegauge.model.campaign import Agent, NodeGroup, OfferedSuite, SchedulerNode
+from nodegauge.model.campaign import REPLACED_AFTER, Agent, NodeGroup, OfferedSuite, SchedulerNode
 from nodegauge.model.hostlist import short_name
 from nodegauge.store.tables.campaigns import agents
-
-# An agent that has said nothing for this long, while another reports, has been replaced.
-REPLACED_AFTER = timedelta(hours=1)
 
 
 def record(

@@ -2,84 +2,59 @@
 
 import base64
 import secrets
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
 from sqlalchemy import Connection, Select, delete, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from nodegauge.model.campaign import GIVE_UP_AFTER, TRIAL, Alert, Destination, Notice
+from nodegauge.model.campaign import (
+    GIVE_UP_AFTER,
+    TRIAL,
+    Alert,
+    Backlog,
+    Destination,
+    NewAlert,
+    OpenAlert,
+)
 from nodegauge.store.database import among
 from nodegauge.store.tables.campaigns import alerts, webhooks
 from nodegauge.store.tables.measurements import machines
 
 
-@dataclass(frozen=True, slots=True)
-class Backlog:
-    """What waits for one destination."""
-
-    destination: Destination
-    tries: int
-    tried_at: datetime | None
-    sent_at: datetime | None  # its last message
-    has_trial: bool  # somebody is waiting to see whether it arrives
-
-
-def reconcile(
-    connection: Connection,
-    machine_id: int,
-    notices: Mapping[Destination, Sequence[Notice]],
-    now: datetime,
-) -> bool:
-    """Add an alert for each notice that is new or over. True if any was added."""
-    shared = {"machine_id": machine_id, "created_at": now}
-    holding = {(*where, notice.key) for where, some in notices.items() for notice in some}
-    told, over, rows = set(), [], []
-    for row in connection.execute(
+def still_open(connection: Connection, machine_id: int) -> list[OpenAlert]:
+    rows = connection.execute(
         select(alerts).where(alerts.c.machine_id == machine_id, alerts.c.open)
-    ):
-        where = {"channel": row.channel, "address": row.address, "key": row.key}
-        if (row.channel, row.address, row.key) in holding:
-            told.add((row.channel, row.address, row.key))
-            continue
-        over.append(row.id)
-        if (row.channel, row.address) in notices:  # else nobody is to be told there any more
-            what = {"subject": row.subject, "text": "", "ends": True, "open": False}
-            rows.append(shared | where | what)
-    if once := [notice.key for some in notices.values() for notice in some if not notice.lasts]:
-        earlier = select(alerts.c.channel, alerts.c.address, alerts.c.key).where(
-            alerts.c.machine_id == machine_id, among(alerts.c.key, once)
-        )
-        told.update(connection.execute(earlier).tuples())
-    for (channel, address), some in notices.items():
-        for notice in some:
-            if notice.news and (channel, address, notice.key) not in told:
-                told.add((channel, address, notice.key))
-                where = {"channel": channel, "address": address, "key": notice.key}
-                what = {"subject": notice.subject, "text": notice.text, "ends": False}
-                rows.append(shared | where | what | {"open": notice.lasts})
-    if over:
-        connection.execute(update(alerts).where(among(alerts.c.id, over)).values(open=False))
+    )
+    return [OpenAlert(row.id, (row.channel, row.address), row.key, row.subject) for row in rows]
+
+
+def with_keys(
+    connection: Connection, machine_id: int, keys: Sequence[str]
+) -> set[tuple[Destination, str]]:
+    """Which destination has had an alert with which of these keys."""
+    query = select(alerts.c.channel, alerts.c.address, alerts.c.key).where(
+        alerts.c.machine_id == machine_id, among(alerts.c.key, keys)
+    )
+    rows = connection.execute(query) if keys else ()
+    return {((row.channel, row.address), row.key) for row in rows}
+
+
+def close(connection: Connection, ids: Sequence[int]) -> None:
+    if ids:
+        connection.execute(update(alerts).where(among(alerts.c.id, ids)).values(open=False))
+
+
+def add(connection: Connection, machine_id: int, new: Sequence[NewAlert], now: datetime) -> None:
+    rows = [
+        {"machine_id": machine_id, "created_at": now, "key": one.key}
+        | {"channel": one.destination[0], "address": one.destination[1]}
+        | {"subject": one.subject, "text": one.text, "ends": one.ends, "open": one.open}
+        for one in new
+    ]
     if rows:
         connection.execute(insert(alerts), rows)
-    return bool(rows)
-
-
-def add(
-    connection: Connection,
-    machine_id: int,
-    notice: Notice,
-    destinations: Sequence[Destination],
-    now: datetime,
-) -> None:
-    """Alerts that have no end to tell of."""
-    what = {"key": notice.key, "subject": notice.subject, "text": notice.text}
-    statement = insert(alerts).values(
-        machine_id=machine_id, created_at=now, ends=False, open=False, **what
-    )
-    connection.execute(statement, [{"channel": one, "address": to} for one, to in destinations])
 
 
 def having(connection: Connection, machine_id: int, key: str) -> set[Destination]:

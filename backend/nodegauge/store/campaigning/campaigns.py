@@ -57,8 +57,12 @@ def create(
     return int(connection.execute(insert(campaigns).returning(campaigns.c.id), row).scalar_one())
 
 
-def change(connection: Connection, campaign_id: int, **values: object) -> None:
-    connection.execute(update(campaigns).where(campaigns.c.id == campaign_id).values(values))
+def save(connection: Connection, before: Campaign, after: Campaign) -> None:
+    """Write what differs."""
+    own = (name for name in Campaign.__slots__ if name in campaigns.c)
+    values = {n: getattr(after, n) for n in own if getattr(after, n) != getattr(before, n)}
+    if values:
+        connection.execute(update(campaigns).where(campaigns.c.id == before.id).values(values))
 
 
 def remove(connection: Connection, campaign_id: int) -> None:

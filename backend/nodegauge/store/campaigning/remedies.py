@@ -1,26 +1,16 @@
 """Drains and reboots, and the test results that decide when a drain is over."""
 
-from dataclasses import dataclass, replace
 from datetime import datetime
 
 from sqlalchemy import Connection, insert, select, update
 
-from nodegauge.model.campaign import Remedy, RemedyKind, RemedyState
+from nodegauge.model.band import RetestResult
+from nodegauge.model.campaign import Remedy, RemedyKind
 from nodegauge.store.inventory import names
 from nodegauge.store.tables.campaigns import campaigns, remedies
 from nodegauge.store.tables.measurements import each_measurement, nodes, runs, series
 
 _COLUMNS = [remedies.c[name] for name in Remedy.__slots__]
-
-
-@dataclass(frozen=True, slots=True)
-class RetestResult:
-    benchmark: str
-    metric: str
-    unit: str
-    tags: dict[str, str]
-    value: float
-    time: datetime
 
 
 def listing(connection: Connection, machine_id: int, reboots_since: datetime) -> list[Remedy]:
@@ -48,24 +38,15 @@ def add(
     kind: RemedyKind,
     now: datetime,
 ) -> Remedy:
-    """A remedy that has not begun, for `move` to begin."""
+    """A remedy that has not begun, for `save` to begin."""
     row = {"campaign_id": campaign_id, "node": node, "finding": finding, "kind": kind}
     statement = insert(remedies).values(state="withheld", reason="", changed_at=now, **row)
     return Remedy(*connection.execute(statement.returning(*_COLUMNS)).one())
 
 
-def move(
-    connection: Connection,
-    remedy: Remedy,
-    state: RemedyState,
-    note: str | None,
-    now: datetime,
-    reason: str | None = None,
-) -> Remedy:
-    moved = replace(remedy, state=state, note=note, reason=reason or remedy.reason, changed_at=now)
-    values = {"state": state, "note": note, "reason": moved.reason, "changed_at": now}
+def save(connection: Connection, remedy: Remedy) -> None:
+    values = {name: getattr(remedy, name) for name in ("state", "note", "reason", "changed_at")}
     connection.execute(update(remedies).where(remedies.c.id == remedy.id).values(values))
-    return moved
 
 
 def latest_readings(

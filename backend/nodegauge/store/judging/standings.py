@@ -1,35 +1,18 @@
 """How machines and their nodes stand now, as the last judgment left it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
+from nodegauge.model.band import Band
 from nodegauge.model.finding import Coverage, Standing
-from nodegauge.model.units import Better
 from nodegauge.store.tables.findings import assessments, standings
 from nodegauge.store.tables.measurements import changes, machines, series
 
 _COVERAGE = TypeAdapter(Coverage)
 _STANDINGS = TypeAdapter(list[Standing])
-
-
-@dataclass(frozen=True, slots=True)
-class Band:
-    """What is normal for one node in one series. Beyond `limit` it would be a suspect.
-
-    Where devices or cores are measured, it holds for each of them.
-    """
-
-    benchmark: str
-    metric: str
-    unit: str
-    tags: dict[str, str]
-    better: Better
-    expected: float
-    limit: float
 
 
 def bands(connection: Connection, machine_id: int, node: str) -> list[Band]:

@@ -20,9 +20,9 @@ from pydantic import (
     model_validator,
 )
 
-from nodegauge.campaigns.quiet import read_period
 from nodegauge.model.campaign import SITE_SUITE, Campaign, Destination, OfferedSuite
 from nodegauge.model.errors import Refused, quoted
+from nodegauge.model.quiet import read_period
 from nodegauge.model.sections import Hostlist, Name, Section, as_text
 from nodegauge.model.tags import checked_text, size_in_bytes
 from nodegauge.model.terms import Terms, word_or_section
@@ -129,7 +129,7 @@ class Notify(Section):
         return [*found, ("webhook", self.webhook)] if self.webhook else found
 
 
-class Remedies(Section):
+class RemedySettings(Section):
     drain: bool = Field(default=False, description="Drain a node that is confirmed to be slow")
     reboot: bool = Field(
         default=False, description="Reboot a node with page conflicts when it is idle"
@@ -167,7 +167,7 @@ class Spec(Section):
     time_limit: Duration | None = Field(default=None, description="Of a job")
     max_node_hours: float | None = Field(default=None, gt=0, le=1e9, description="In one round")
     notify: Notify = Notify()
-    remedies: Remedies = Remedies()
+    remedies: RemedySettings = RemedySettings()
     terms: _Terms | None = Field(default=None, description="Or the name of stored ones")
     retests: int = Field(default=2, ge=0, le=20, description="Of a node that misses the terms")
     retest_after: Duration = Field(default="10m", description="So that a disturbance can pass")
