@@ -91,7 +91,7 @@ def test_an_administrator_starts_and_pauses_a_campaign_on_the_page(service):
             page.get_by_role("button", name="Start").click()
             page.get_by_text("No agent has reported for paged yet.").wait_for()
             page.get_by_role("button", name="Pause").click()
-            page.get_by_role("button", name="Resume").wait_for()
+            page.get_by_role("button", name="Resume", exact=True).wait_for()
         [made] = service.client.items("/api/v1/campaigns", machine="paged")
         assert (made["name"], made["state"]) == (ODD, "paused")
         with Tab(browser, service.url, service.new_token("read")) as tab:
