@@ -87,6 +87,18 @@ def test_a_closed_repair_opens_again_when_its_proof_is_deleted(api, path):
     assert thread(api, path)[-1][2].startswith("The fault is back")
 
 
+def test_an_excluded_run_is_no_test_of_a_repair(api, path):
+    api.patch(path, json={"repair": "awaiting-test"})
+    plan = api.tasks.pop("plan")
+    sent = api.upload(racks.retest("m", 3, speed=0.8))
+    [run, *_] = api.items("runs", machine="m", node="n003")
+    assert run["upload"] == sent["id"]
+    api.post("/api/v1/exclusions", json={key: run[key] for key in ("machine", "node", "time")})
+    api.tasks["plan"] = plan
+    api.work("plan")
+    assert state(api, path) == "awaiting-test"
+
+
 def test_a_repair_outlives_a_finding_whose_results_are_excluded(api, path):
     api.patch(path, json={"repair": "in-repair"})
     api.hold = True

@@ -2,11 +2,12 @@
 
 from datetime import datetime
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, insert, select, text, update
 
 from nodegauge.model.band import RetestResult
 from nodegauge.model.campaign import Remedy, RemedyKind
 from nodegauge.store.inventory import names
+from nodegauge.store.results.counting import included
 from nodegauge.store.tables.campaigns import campaigns, remedies
 from nodegauge.store.tables.measurements import each_measurement, nodes, runs, series
 
@@ -60,7 +61,7 @@ def latest_readings(
         .join(each_measurement, each_measurement.c.run_id == runs.c.id)
         .join(series, series.c.id == each_measurement.c.series_id)
         .where(nodes.c.machine_id == machine_id, nodes.c.digest == names.digest(node))
-        .where(runs.c.time > since, runs.c.dated)
+        .where(runs.c.time > since, runs.c.dated, text(included("runs")))
         .order_by(runs.c.time, runs.c.id)
     )
     # A series has several values in one run where each core or device was measured.
