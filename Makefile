@@ -3,7 +3,9 @@ BIN := .venv/bin
 export NODEGAUGE_CORPUS ?= $(abspath ../shared)
 export PATH := $(PATH):$(CURDIR)/.tools/bin:$(CURDIR)/.tools/for-tests/bin
 
-.PHONY: setup demo stop check test lint corpus bench screenshot pins programs all-programs
+BY_GROUP := --dist loadgroup --no-loadscope-reorder
+
+.PHONY: setup demo stop check test lint lint-python lint-c corpus bench screenshot pins programs all-programs
 
 setup: .venv/run.stamp
 
@@ -13,19 +15,25 @@ demo: setup
 stop:
 	@$(BIN)/nodegauge demo --stop
 
+# A third process uses the time in which tests wait for their servers.
 test: lint
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 $(BY_GROUP)
 
 # Lint, types, and the tests that need no server.
 check: lint
-	$(BIN)/pytest --numprocesses 2 --dist loadfile tests/model tests/formats tests/statistics \
-		tests/campaigns tests/analysis --deselect tests/formats/test_real_programs.py
+	$(BIN)/pytest --numprocesses 2 $(BY_GROUP) tests/model tests/formats tests/statistics \
+		tests/campaigns tests/analysis tests/acceptance --ignore tests/formats/test_real_programs.py
 
 lint: .venv/dev.stamp
+	@$(MAKE) --no-print-directory --jobs 2 lint-python lint-c
+
+lint-python:
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+lint-c:
 	$(MAKE) -C collectors/kernels lint
 
 corpus: .venv/dev.stamp

@@ -106,3 +106,21 @@ def started(monkeypatch):
     monkeypatch.setenv(mark, "1")
     yield lambda: marked(mark)
     end_all(marked(mark))
+
+
+# These take minutes, so they start first and no process is left alone with one at the end.
+_LONGEST = ("site", "test_acceptance.py", "test_processes.py", "test_demo.py", "test_fuzzing.py")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests stay in one process. So do all that share the dashboard's filled service."""
+    sharing = {item.path for item in items if "site" in item.fixturenames}
+
+    def group(item):
+        is_shared = item.path in sharing and item.path.parent.name == "dash"
+        return "site" if is_shared else item.nodeid.partition("::")[0].replace("/", "-")
+
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(group(item)))
+    items.sort(key=lambda item: not group(item).endswith(_LONGEST))

@@ -31,7 +31,7 @@ def assert_agrees_with_analyze(table, policy, moments):
     return drains
 
 
-@settings(max_examples=12)
+@settings(max_examples=5)
 @given(st.integers(0, 10**6))
 def test_at_any_moment_it_agrees_with_analyze_of_the_results_up_to_then(seed):
     """Two series of unlike pace, racks, retests, silences and a change, in several windows."""

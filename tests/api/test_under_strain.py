@@ -1,10 +1,12 @@
 """What one slow client, long import or odd upload must not do to everybody else."""
 
 import contextlib
+from datetime import UTC, datetime
 
 import pytest
 from sqlalchemy import text
 
+from nodegauge.model.times import time_text
 from nodegauge.store.incoming import backlog
 from nodegauge.store.inventory import lone_tags, names
 from nodegauge_worker import judging
@@ -54,7 +56,12 @@ def test_every_route_knows_a_machine_by_its_former_name(api):
     api.upload(slow_fleet())
     api.patch("/api/v1/machines?machine=m", json={"name": "k"}).raise_for_status()
     routes = api.get("/openapi.json").json()["paths"]
-    asked = {"node": "n0004", "x": "bios", "since": "2020-01-01", "until": "2030-01-01"}
+    asked = {
+        "node": "n0004",
+        "x": "bios",
+        "since": "2020-01-01",
+        "until": time_text(datetime.now(UTC)),
+    }
     compared = 0
     for path, methods in routes.items():
         takes = {one["name"] for one in methods.get("get", {}).get("parameters", [])}

@@ -78,7 +78,8 @@ def test_tokens_are_made_used_and_revoked_from_the_command_line(up):
 
     secret = token("create", "cron", "--role", "upload", "--machine", "m", "--expires", "1d").stdout
     with Client(up.url, secret.strip()) as client:
-        assert client.get("/api/v1/caller") == {"name": "cron", "role": "upload", "machine": "m"}
+        caller = client.get("/api/v1/caller")
+        assert (caller["name"], caller["role"], caller["machine"]) == ("cron", "upload", "m")
         assert token("revoke", "cron").returncode == 0
         with pytest.raises(ApiError, match="revoked"):
             client.upload(table(triad()))

@@ -67,7 +67,7 @@ def test_a_parts_rows_name_its_socket_and_are_a_series_of_their_own(tmp_path):
     running.need_two_cpus()
     first, second = sorted(os.sched_getaffinity(0))[:2]
     machine(tmp_path, XEON, [Numa(96, (second,)), Numa(0, (first,))])
-    result = measured("--suite", "memory-parts", "--root", tmp_path, *sets(working_set="3MiB"))
+    result = measured("--suite", "memory-parts", "--root", tmp_path, *sets(working_set="24MiB"))
     whole, part = result.rows("stream", "triad")
     assert part["tags"] == whole["tags"] | {"scope": "numa", "threads": "1"}
     assert part["context"]["socket"] == "0" and "socket" not in whole["context"]

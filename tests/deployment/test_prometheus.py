@@ -30,12 +30,11 @@ def test_every_panel_has_data_and_an_alert_tells_that_the_service_is_down(servic
     address = f"127.0.0.1:{free_port()}"
 
     def query(text):
-        answer = httpx.get(
-            f"http://{address}/api/v1/query", params={"query": text}, trust_env=False
-        )
+        answer = client.get(f"http://{address}/api/v1/query", params={"query": text})
         return answer.raise_for_status().json()["data"]["result"]
 
-    with subprocess.Popen([prometheus, f"--web.listen-address={address}"], cwd=tmp_path) as server:
+    command = [prometheus, f"--web.listen-address={address}", "--storage.tsdb.path=samples"]
+    with httpx.Client(trust_env=False) as client, subprocess.Popen(command, cwd=tmp_path) as server:
         try:
             eventually(lambda: answers(f"http://{address}/-/ready"))
             shown = {}

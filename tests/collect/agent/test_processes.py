@@ -120,6 +120,7 @@ def test_a_slow_node_is_drained_and_resumed_while_a_persons_drain_stays(
     ):
         remedies = {"drain": True, "max_share": 0.25, "retest_every": "1s"}
         start(service, max_jobs=4, remedies=remedies, notify={"email": "ops@example.org"})
+        service.client.patch("/api/v1/policy", {"spacing": 1}, machine="m")
         eventually(lambda: bed.states()["n3"] == "drained" and mailbox.messages)
         assert bed.reason("n3").startswith("nodegauge: slow-node, 60% worse in stream triad")
         bed.run("scontrol", "update", "NodeName=n1", "State=DRAIN", "Reason=new fan")
