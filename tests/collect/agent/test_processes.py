@@ -128,5 +128,6 @@ def test_a_slow_node_is_drained_and_resumed_while_a_persons_drain_stays(
         eventually(lambda: bed.states()["n3"] == "idle")
         told = service.client.get("/api/v1/alerts")["items"]
     assert (bed.states()["n1"], bed.reason("n1")) == ("drained", "new fan")
-    assert "Being drained: n3" in mailbox.messages[0].get_content()
-    assert [alert["ends"] for alert in told] == [True, False]
+    assert "n3 has been 60% slower" in mailbox.messages[0].get_content()
+    assert "Being drained: n3" in [alert["subject"] for alert in told]
+    assert told[0]["ends"]
