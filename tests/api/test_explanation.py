@@ -1,5 +1,7 @@
 """Why was my job slow, asked by id, by a pasted line, and of jobs that nothing is known of."""
 
+import re
+from datetime import datetime, timedelta, timezone
 from functools import cache
 
 import pytest
@@ -127,7 +129,7 @@ def test_nodes_and_times_that_nothing_is_known_of_are_unknown(site):
     for query in ({"node": "x[1-2]", "since": at(10)}, {"node": "n[0009-0010]", "since": at(90)}):
         answer = ask(site, machine="m", **query)
         assert "good" not in states(answer).values()
-        assert "2 of its 2 nodes are unknown" in answer["summary"]
+        assert "2 of its 2 nodes is unknown" in answer["summary"]
 
 
 def test_a_pasted_line_needs_no_record_and_one_on_record_needs_no_zone(site):
@@ -185,3 +187,25 @@ def test_a_busy_result_makes_no_node_the_slowest_however_it_is_spelled(api, busy
     api.upload(table(*rows, f"m,n1,2026-03-02,stream,triad,50,GB/s,{busy}", keys="busy"))
     answer = ask(api, machine="m", node="n[1-2]", since="2026-03-03", until="2026-03-04")
     assert answer["slowest"]["node"] == slowest
+
+
+def test_a_job_that_ran_as_usual_is_not_to_be_repeated(site):
+    advice = ask(site, "behind the switch")["answers"][-1]["text"]
+    assert advice.startswith("It need not be repeated")
+    assert "later jobs with --exclude=n[0017-0024]" in advice and "again" not in advice
+
+
+def test_the_job_that_caused_a_spell_hears_so_and_no_other_is_blamed(site):
+    culprit = ask(site, "congested")["neighbours"][0]["job"]["id"]
+    *_, neighbours, advice = (one["text"] for one in ask(site, culprit)["answers"])
+    assert neighbours.count("congestion") == 1 and "This job itself accounts" in neighbours
+    assert "may cause the congestion again" in advice and "run it again" not in advice
+
+
+def test_the_line_of_sacct_that_is_asked_for_is_right_in_any_zone(api):
+    api.upload(table("m,n1,2026-03-01,stream,triad,100,GB/s"))
+    api.patch("/api/v1/job-settings?machine=m", json={"time_zone": "America/Chicago"})
+    clock = re.search(r"SLURM_TIME_FORMAT=(\S+)", ask(api, "9")["detail"])[1]
+    start = datetime(2026, 3, 2, 12, tzinfo=timezone(timedelta(hours=1)))
+    line = f"9|n1|{start:{clock}}|{start + timedelta(hours=1):{clock}}"
+    assert ask(api, line)["since"] == "2026-03-02T11:00:00Z"

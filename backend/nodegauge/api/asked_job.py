@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from nodegauge.formats.jobs.entries import JOB_ID
 from nodegauge.formats.jobs.pasted import Pasted, read_pasted
 from nodegauge.model import hostlist
-from nodegauge.model.batch_job import LONGEST_SILENCE, BatchJob
+from nodegauge.model.batch_job import LONGEST_SILENCE, SACCT_LINE, BatchJob
 from nodegauge.model.errors import Refused, quoted
 from nodegauge.model.times import read_zone
 from nodegauge.store.campaigning import agents
@@ -23,7 +23,6 @@ LONGEST_JOB = timedelta(days=14)
 # A result, or a line that was pasted in another zone, may be dated this far outside its job.
 CLOCK_SLACK = timedelta(days=1)
 MOST_WORDS = 20  # of a pasted line, that are looked up as nodes
-SACCT = "sacct -X -n -P -o JobID,NodeList,Start,End -j JOB"
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +55,9 @@ def completed(db: Connection, asked: Asked, now: datetime) -> Asked:
     if asked.id:
         asked = _from_records(db, asked, asked.id, now)
     if not (asked.since and (asked.nodes or asked.runs)):
-        raise Refused(f"give a job's id, or node (a hostlist) and since, or what `{SACCT}` prints")
+        raise Refused(
+            f"give a job's id, or node (a hostlist) and since, or what `{SACCT_LINE}` prints"
+        )
     return replace(asked, machine=asked.machine or _machine_of(db, asked.nodes))
 
 
@@ -154,6 +155,6 @@ def _not_found(db: Connection, machine: str | None, job: str) -> HTTPException:
         return HTTPException(404, f"the job {quoted(job)} has several parts; name one, as {part}")
     return HTTPException(
         404,
-        f"the job {quoted(job)} is not on record, and no result names it; paste instead the line "
-        f"that `{SACCT}` prints",
+        f"the job {quoted(job)} is not on record, and no result names it; check the id, or paste "
+        f"the line that `{SACCT_LINE}` prints",
     )

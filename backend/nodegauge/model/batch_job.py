@@ -10,6 +10,9 @@ import polars as pl
 JOBS_PER_UPLOAD = 1_000_000
 NODES_OF_JOBS = 20_000_000  # added up over the jobs of an upload, or of an agent's report
 
+# For a user whose job is not on record. Its times name their zone, so that none is assumed.
+SACCT_LINE = "SLURM_TIME_FORMAT=%FT%T%z sacct -X -n -P -o JobID,NodeList,Start,End -j JOBID"
+
 # A job whose end nobody told is taken to run for at most this long after it was last heard of.
 LONGEST_SILENCE = timedelta(days=14)
 

@@ -7,7 +7,7 @@ from dash import html
 
 from nodegauge.client import ApiError
 from nodegauge.model import hostlist
-from nodegauge.model.batch_job import BatchJob
+from nodegauge.model.batch_job import SACCT_LINE, BatchJob
 from nodegauge.model.catalogue import Machine, Metric, Run, Series
 from nodegauge.model.errors import quoted
 from nodegauge.model.explanation import Explanation, Slowest, Topic
@@ -34,7 +34,7 @@ _TONES: dict[str, blocks.Tone] = {
     "neutral": "info",
 }
 _SWITCH_TONES: dict[str, blocks.Tone] = {"slow": "bad", "normal": "good", "unknown": "plain"}
-_SACCT = "TZ=UTC sacct -X -n -P -o JobID,NodeList,Start,End -j JOBID"
+
 MOST_ROWS = 20
 
 
@@ -202,7 +202,7 @@ def draw(visit: Visit) -> list[Block]:
             controls.submit("Explain nodes"),
         ),
     )
-    sacct = blocks.copyable(_SACCT, "the command")
+    sacct = blocks.copyable(SACCT_LINE, "the command")
     if not asked["job"] and not asked["node"]:
         advice = "For a job that is not on record, paste the line that this prints:"
         return [bar, blocks.empty("Paste a job id, or a hostlist and a time", advice, sacct)]

@@ -1,16 +1,14 @@
-"""Why was my job slow? Each module answers one part of that, and this one says what to do."""
+"""Why was my job slow? Each module answers one part of that, and this one joins them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from nodegauge.analysis.explain import neighbours, nodes, resources, speed
+from nodegauge.analysis.explain import advice, neighbours, nodes, resources, speed
 from nodegauge.analysis.explain.job import AskedJob
 from nodegauge.analysis.observations.series import JudgedSeries
 from nodegauge.model.explanation import Answer, Explanation, NotGood
 from nodegauge.model.finding import Finding, MarkedFinding
 from nodegauge.model.hostlist import compress, expand, natural_order
-
-_LONGEST_EXCLUDE = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,11 +60,11 @@ def explain(job: AskedJob, known: Hindsight) -> Explanation:
         nodes.answer(job, not_good, slowest, is_unusual),
         on_network,
         on_storage,
-        neighbours.answer(beside, count),
+        neighbours.answer(beside, count, job.is_blamed_in(findings)),
     ]
     answers = _with_likeliest(answers, findings)
     exclude = _to_exclude(job, findings, not_good)
-    answers.append(_advice(answers, findings, not_good, exclude, known.is_judged))
+    answers.append(advice.answer(job, answers, findings, not_good, exclude, known.is_judged))
     seen = {node for one in known.past.measured for node in one.own["node"]}
     return Explanation(
         machine=job.machine,
@@ -110,43 +108,3 @@ def _to_exclude(
         elif finding.kind == "slow-in-jobs":
             names.update(finding.nodes)
     return compress(names) or None
-
-
-def _advice(
-    answers: Sequence[Answer],
-    findings: Sequence[Finding],
-    not_good: Sequence[NotGood],
-    exclude: str | None,
-    is_judged: bool,
-) -> Answer:
-    states, said = {answer.topic: answer.state for answer in answers}, []
-    if exclude:
-        flag = f"--exclude={exclude}" if len(exclude) <= _LONGEST_EXCLUDE else "the --exclude below"
-        said.append(f"Submit it again with {flag} to keep off what is still slow.")
-    elif any(one.until and one.summary == of.reason for one in findings for of in not_good):
-        said.append("What was wrong with its nodes has ended, so run it again.")
-    if spells := [one for one in findings if one.kind == "contention"]:
-        over = all(one.until for one in spells)
-        said.append(f"The congestion {'is over, so run it again' if over else 'goes on, so wait'}.")
-    if any(
-        one.kind in ("change", "slow-switch") and not one.until and not one.nodes
-        for one in findings
-    ):
-        said.append("Tell the administrators: what slows it is the machine's, and still holds.")
-    if unknown := [
-        node for one in not_good if one.verdict == "unknown" for node in expand(one.nodes)
-    ]:
-        said.append(f"Have {nodes.short(compress(unknown))} tested, with the suite quick.")
-    if not said and states["speed"] != "good":
-        unsure = any(states[topic] == "unknown" for topic in ("nodes", "network", "file_system"))
-        said.append(
-            "No cause was found, but what is not known above may be one."
-            if unsure
-            else "Nothing on the machine accounts for it: look at its input, build and placement."
-        )
-    said = said or ["Nothing needs doing: it ran as usual."]
-    if not findings:
-        said.insert(0, "No finding touched this job.")
-    if not is_judged:
-        said.append("New results are still being judged, so ask again in a minute.")
-    return Answer("advice", "neutral", " ".join(said))

@@ -1,5 +1,6 @@
 """The job that is asked about, and the findings that touched it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -60,3 +61,8 @@ class AskedJob:
         if finding.kind == "slow-switch":
             return finding.switch in self.above
         return finding.kind != "change" and finding.effect < 0 and bool(self.nodes_in(finding))
+
+    def is_blamed_in(self, findings: Iterable[Finding]) -> bool:
+        """Whether it is itself a job that accounts for one of these spells."""
+        named = (one.job for finding in findings for one in finding.suspects if one.named)
+        return self.id is not None and any(self.id in (job.id, job.alias) for job in named)

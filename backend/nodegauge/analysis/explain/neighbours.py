@@ -55,17 +55,21 @@ def _who(job: BatchJob) -> str:
     return f"{job.id} ({', '.join(filter(None, [job.name, job.user, counted(job.size, 'node')]))})"
 
 
-def answer(found: Sequence[Neighbour], count: int) -> Answer:
-    if not found:
+def answer(found: Sequence[Neighbour], count: int, is_blamed: bool) -> Answer:
+    """`is_blamed` is whether the job itself accounts for a spell."""
+    if not found and not is_blamed:
         return Answer("neighbours", "unknown", "No other job of that time is on record.")
-    said = [f"{counted(count, 'other job')} ran beside it."]
-    if named := next((one for one in found if one.named), None):
+    said = [f"{counted(count, 'other job')} ran beside it."] if found else []
+    named = None if is_blamed else next((one for one in found if one.named), None)
+    if is_blamed:
+        said.append("This job itself accounts for the congestion.")
+    elif named:
         said.append(f"The job {_who(named.job)} accounts for the congestion.")
     elif fitting := [one for one in found if one.fit]:
         best = max(fitting, key=lambda one: one.fit or 0)
         said.append(f"The job {_who(best.job)} fits the congestion best, which may be chance.")
     if sharing := next((one for one in found if one.shares == "node"), None):
-        said.append(f"The job {_who(sharing.job)} ran on a node of it.")
+        said.append(f"The job {_who(sharing.job)} shared a node with it.")
     elif near := [one.job for one in found if one.shares]:
         said.append(f"The largest on its switches was {_who(max(near, key=lambda j: j.size))}.")
     return Answer("neighbours", "bad" if named else "neutral", " ".join(said))

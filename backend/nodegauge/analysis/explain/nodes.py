@@ -70,7 +70,9 @@ def not_good(job: AskedJob, touching: Sequence[Finding], past: Past) -> list[Not
         for node in set(finding.nodes).intersection(job.nodes):
             tested = past.next_test.get(node)
             if tested and finding.since and finding.since <= tested:
-                reason = f"It may have been slow already, as its next test was: {finding.summary}"
+                reason = (
+                    f"Its next test was slow, so it may have been slow already. {finding.summary}"
+                )
                 standing.setdefault(node, ("unknown", reason, finding.until is None))
     tested_at: dict[str, datetime] = {}
     for one in past.measured:
@@ -161,10 +163,9 @@ def answer(
     if unknown:
         listed = compress(unknown)
         named = f" ({listed})" * (len(listed) <= _LONGEST_HOSTLIST)
-        said.append(
-            f"{len(unknown):,} of its {total} {'are' if unknown[1:] else 'is'} unknown{named}."
-        )
-        said += [one.reason for one in found if one.verdict == "unknown" and one.lasts][:1]
+        said.append(f"The state of {len(unknown):,} of its {total} is unknown{named}.")
+        doubted = (one for one in found if one.verdict == "unknown" and one.lasts)
+        said += [f"{short(one.nodes)}: {one.reason}" for one in doubted][:1]
     if good := len(job.nodes) - len(faulty) - len(unknown):
         which = f"The other {good:,}" if found else f"All of its {total}"
         said.append(

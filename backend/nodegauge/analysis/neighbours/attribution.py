@@ -107,7 +107,7 @@ def _of_jobs(record: Record, ranking: RankedJobs, culprit: Culprit | None) -> At
     spells = f"{len(culprit.spells):,} of {counted(len(record.spells), 'spell')}"
     said += f": its application ran in {spells}"
     cause = Cause("job_name", None, job.name)
-    return Attribution(suspects, len(ranking.jobs), cause, said=f"{said}, which is no chance.")
+    return Attribution(suspects, len(ranking.jobs), cause, said=f"{said}, too often to be chance.")
 
 
 def with_attributions(conclusion: Conclusion, attributions: Sequence[Attribution]) -> Conclusion:
