@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from nodegauge.model.catalogue import Machine
 from nodegauge.model.plurals import counted
-from nodegauge.model.verdict import StoredReplay
+from nodegauge.model.verdict import StoredReplay, most_at_once
 from nodegauge_dash import blocks, filters, words
 from nodegauge_dash.page import Block
 from nodegauge_dash.visit import Visit
@@ -41,6 +41,11 @@ def replay_card(visit: Visit, machine: Machine) -> Block:
     years = f"{replay.node_years:{',.0f' if replay.node_years >= 10 else '.2g'}}"
     source = f"From {years} node-years in all, replayed {words.ago(replay.made_at, visit.now)}"
     source += "." if replay.current else "; newer results are not in it yet."
+    if machine.nodes and 0 < (days := round(365 * replay.node_years / machine.nodes)) < 330:
+        source += f" That is only about {counted(days, 'day')} of each node."
+    if drains:
+        most = counted(most_at_once(drains), "node")
+        source += f" At most {most} at one time, without a campaign's limit or any mute."
     if len(replay.drains) > len(rows):
         source += f" nodegauge replay lists all {counted(len(replay.drains), 'drain')}."
     table = blocks.table(["Node", "From", "Until", "Reason"], rows) if rows else None

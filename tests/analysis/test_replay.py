@@ -11,7 +11,7 @@ from benchmarks.findings.verdicts import Year, in_service, score_year
 from nodegauge.analysis.analyze import analyze, replay_table
 from nodegauge.analysis.observations import windows
 from nodegauge.model.measurement import to_table
-from nodegauge.model.verdict import Policy
+from nodegauge.model.verdict import Drain, Policy, most_at_once
 from nodegauge.simulator.network import PairSweeps
 from nodegauge.simulator.service import SharedService
 from tests.analysis.fleets import CALM, machine
@@ -104,3 +104,10 @@ def test_half_a_year_in_service_drains_every_fault_in_a_day_and_no_sound_node():
     score_year(in_service(400, 180, 0, SharedService(faults=0.1)), 2, year)
     assert (year.false, year.in_time, year.faults) == (0, 20, 20)
     assert year.least_good >= 0.95
+
+
+def test_the_peak_counts_no_drain_that_ended_as_another_began():
+    days = [START + timedelta(days=day) for day in range(4)]
+    spells = [(days[0], days[1]), (days[1], None), (days[2], days[3])]
+    assert most_at_once([Drain("m", "n", *spell, "") for spell in spells]) == 2
+    assert most_at_once([]) == 0

@@ -126,3 +126,12 @@ def test_a_campaign_follows_its_machine_through_a_rename(api):
     agent.look()
     campaign = api.get(path).json()
     assert (campaign["machine"], campaign["coverage"]["measured"]) == ("new", 4)
+
+
+def test_the_log_says_when_draining_was_switched_on(api):
+    spec = {"name": "c", "machine": "m", "suite": "quick", "every": "7d", "max_jobs": 2}
+    made = api.post("/api/v1/campaigns", json=spec | {"remedies": {"dry_run": True}}).json()
+    api.put(f"/api/v1/campaigns/{made['id']}", json=spec | {"remedies": {"drain": True}})
+    assert api.items("audit")[0]["detail"] == (
+        "remedies.drain from false to true, remedies.dry_run from true to false"
+    )

@@ -147,3 +147,10 @@ def test_the_reason_is_readable_and_inert():
     )
     odd = replace(finding, evidence=[Evidence("$(id)\n'\"" * 30, "é", {}, -9, "s")])
     assert OUR_REASON.fullmatch(reason_for(odd, NOW))
+
+
+def test_the_settings_say_whether_they_drain_and_that_a_dry_run_alone_does_nothing():
+    assert RemedySettings().text == "Never drains a node."
+    assert "logs nothing without drain" in RemedySettings(dry_run=True).text
+    trial = RemedySettings(drain=True, dry_run=True, max_share=0.01)
+    assert trial.text.startswith("Logs what it would drain: at most 1% of the machine")

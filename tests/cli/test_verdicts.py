@@ -11,7 +11,7 @@ from tests.processes import Up, eventually, nodegauge
 from tests.stand_in_agent import StandInAgent, start_campaign
 from tests.tables import table
 
-DEFAULT_POLICY = "a loss of 6% or more on 4 occasions, 1h apart"
+DEFAULT_POLICY = "a loss of 6% or more on 4 occasions, at least 1h apart"
 
 
 @pytest.fixture(scope="module")
@@ -69,10 +69,12 @@ def test_a_policy_is_shown_changed_and_restored_and_verdicts_follow(service, run
     assert nodes(run, "strict", "drain") == "n0004\n"
     policy = "machine", "policy", "strict"
     assert run(*policy) == f"A node of strict is to be drained for {DEFAULT_POLICY}.\n"
-    assert "30% or more on 4 occasions, 1h apart" in run(*policy, "--smallest-loss", "30%")
+    assert "30% or more on 4 occasions, at least 1h apart" in run(*policy, "--smallest-loss", "30%")
     assert nodes(run, "strict", "drain") == "\n"
-    assert "30% or more on 4 occasions, 2h apart" in run(*policy, "--spacing", "2h")
-    assert "6% or more on 3 occasions, 1h apart" in run(*policy, "--defaults", "--occasions", 3)
+    assert "30% or more on 4 occasions, at least 2h apart" in run(*policy, "--spacing", "2h")
+    assert "6% or more on 3 occasions, at least 1h apart" in run(
+        *policy, "--defaults", "--occasions", 3
+    )
     assert nodes(run, "strict", "drain") == "n0004\n"
     assert "one test proves nothing" in run(*policy, "--occasions", 1, status=2)
     assert '"much" is no loss' in run(*policy, "--smallest-loss", "much", status=2)

@@ -66,7 +66,8 @@ def assess(
     elif failed:
         state, summary = "attention", f"Not everything on {machine} could be judged."
     elif good and 2 * tally["unknown"] <= total:
-        state, summary = "healthy", f"No fault on {machine}{' that is not muted' * bool(muted)}."
+        fault = "confirmed fault" if tally["watch"] and heard else "fault"
+        state, summary = "healthy", f"No {fault} on {machine}{' that is not muted' * bool(muted)}."
     elif probed and not total:
         state, summary = "healthy", f"No fault in the probes of {machine}."
     elif coverage.nodes_judged or coverage.probed_until:

@@ -80,6 +80,18 @@ def differences(campaign: Campaign, spec: Spec) -> list[str]:
     return [key for key in after if after[key] != before[key]]
 
 
+def change_text(campaign: Campaign, spec: Spec) -> str:
+    """For the audit log. Only remedies show their values: a webhook's address is its password."""
+    before, after = dict(Spec.of(campaign).remedies), dict(spec.remedies)
+    remedies = [
+        f"remedies.{key} from {before[key]} to {value}".lower()
+        for key, value in after.items()
+        if value != before[key]
+    ]
+    others = [key for key in differences(campaign, spec) if key != "remedies"]
+    return ", ".join(others + remedies)
+
+
 def changed(campaign: Campaign, spec: Spec, now: datetime) -> Campaign:
     """Its round goes on, unless what it measures changes."""
     keys = set(differences(campaign, spec))

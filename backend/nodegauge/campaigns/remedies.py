@@ -182,7 +182,7 @@ def begin(
     machine: MachineState,
     now: datetime,
 ) -> Iterator[Change]:
-    """RemedySettings for the findings on the `chosen` nodes, the worst first."""
+    """Remedies for the findings on the `chosen` nodes, the worst first."""
     # What another campaign withheld is its own affair; what a person overrode binds them all.
     latest = {
         (remedy.finding, remedy.node): remedy

@@ -30,7 +30,10 @@ class Survey:
         if hints := self.patterns.hints(file.name, self.hints):
             return hints
         formats.parse(data, self.hints, self.recipes)  # a stray file needs no pattern
-        raise Refused("it holds results, but its path matches no --path-tags")
+        raise Refused(
+            "it holds results, but its path matches no --path-tags; "
+            "add --path-tags '*' to take it as it is"
+        )
 
     def parse(
         self, file: File, data: bytes, hints: Hints, *, whole: bool = False

@@ -145,6 +145,15 @@ class RemedySettings(Section):
     def most_nodes(self, total: int) -> int:
         return int(self.max_share * total + 1e-9)
 
+    @property
+    def text(self) -> str:
+        limit = f"at most {self.max_share * 100:g}% of the machine at one time, rounded down"
+        if self.drain:
+            deed = "Logs what it would drain" if self.dry_run else "Drains slow nodes"
+            return f"{deed}: {limit}."
+        idle = self.dry_run and not self.reboot
+        return f"Never drains a node{', and its dry_run logs nothing without drain' * idle}."
+
 
 class Spec(Section):
     """A campaign. It needs exactly one of `every`, `cron` and `once`."""

@@ -1,7 +1,9 @@
 """What to do about each node, the policy that decides it, and what it would have decided."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from itertools import accumulate
 from typing import Literal, Self
 
 from nodegauge.model.diagnosis import Diagnosis, OddKey
@@ -37,7 +39,7 @@ class Policy:
     @property
     def text(self) -> str:
         loss, apart = round(self.smallest_loss * 100, 6), span_text(self.spacing)
-        return f"a loss of {loss:g}% or more on {self.occasions} occasions, {apart} apart"
+        return f"a loss of {loss:g}% or more on {self.occasions} occasions, at least {apart} apart"
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +78,12 @@ class Drain:
     time: datetime
     until: datetime | None
     reason: str
+
+
+def most_at_once(drains: Sequence[Drain]) -> int:
+    """How many nodes these drains keep out at their peak, which `max_share` must allow."""
+    steps = [(one.time, 1) for one in drains] + [(one.until, -1) for one in drains if one.until]
+    return max(accumulate(step for _, step in sorted(steps)), default=0)
 
 
 @dataclass(frozen=True, slots=True)

@@ -43,7 +43,7 @@ def _answer(campaigns: list[CampaignAnswer]) -> Block:
     if waiting := [campaign for campaign in campaigns if not campaign.agent_seen_at]:
         return blocks.answer(
             f"No agent has reported for {waiting[0].machine} yet.",
-            "Nothing is measured until one runs on a login node. An admin sets it up below.",
+            "Nothing is measured until one runs on a login node. An admin can set it up here.",
             "warn",
         )
     if paused := [campaign.name for campaign in campaigns if campaign.state == "paused"]:
@@ -67,12 +67,9 @@ def _terms(campaign: CampaignAnswer) -> str:
     when = f"every {campaign.every}" if campaign.every else "once"
     if campaign.cron:
         when = f"at {campaign.cron} ({campaign.time_zone})"
-    drains = "Never drains a node"
-    if campaign.remedies.drain:
-        drains = "Logs what it would drain" if campaign.remedies.dry_run else "Drains slow nodes"
     told = counted(campaign.destinations, "address", "addresses")
     alerts = f"Alerts go to {told}" if campaign.destinations else "Sends no alerts"
-    return f"Runs {campaign.suite} on {campaign.machine} {when}. {drains}. {alerts}."
+    return f"Runs {campaign.suite} on {campaign.machine} {when}. {campaign.remedies.text} {alerts}."
 
 
 def _buttons(visit: Visit, campaign: CampaignAnswer) -> Block:

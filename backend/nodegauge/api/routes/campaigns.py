@@ -183,10 +183,10 @@ def replace_campaign(
         raise HTTPException(409, f"this machine has a campaign {quoted(spec.name)} already")
     check_suite(spec, _suites(db, service, campaign.machine_id))
     _check_terms(db, caller, campaign.machine_id, spec)
-    if changed := life.differences(campaign, spec):
+    if life.differences(campaign, spec):
         after = life.changed(campaign, spec, datetime.now(UTC))
         campaigns.save(db, campaign, after)
-        audit.note(db, after, str(caller.name), "changed", detail=", ".join(changed))
+        audit.note(db, after, str(caller.name), "changed", detail=life.change_text(campaign, spec))
         wake("plan")
     return _answer(db, caller, id)
 

@@ -86,6 +86,8 @@ def apply(
     if check:
         _check_suites(specs, file.name)
         _say(f"{file} is valid: {', '.join(spec.name for spec in specs)}")
+        for spec in specs:
+            _say(f"{spec.name}: {spec.remedies.text}")
         return
     with connect(server, token_file) as client:
         for spec in specs:
@@ -96,6 +98,7 @@ def apply(
                 verb, sent = "Made", client.post(_PATH, spec.model_dump())
             new = read(CampaignAnswer, sent)
             _say(f"{verb} campaign {new.id}, {new.name}, on {new.machine}.")
+            _say(new.remedies.text)
             if not new.agent_seen_at:
                 _say(_NO_AGENT)
 
@@ -125,6 +128,7 @@ def list_campaigns(
 def _show(client: Client, campaign: CampaignAnswer) -> None:
     coverage = f"{_measured(campaign)} nodes measured"
     _say(f"{campaign.name} on {campaign.machine} is {campaign.state}: {coverage}.")
+    _say(campaign.remedies.text)
     for trouble in campaign.troubles:
         _say(trouble)
     groups: dict[tuple[str, str], list[str]] = {}

@@ -48,10 +48,13 @@ def demo(
             print(step(), flush=True)
     with current_database(folder.path) as connection:
         link = sign_in_link(connection, url, "admin", "admin")
+    token = f"$(cat {shlex.quote(str(folder.admin_token.resolve()))})"
+    variables = f"NODEGAUGE_SERVER={url} NODEGAUGE_TOKEN={token}"
     where = "" if data_dir == Path(".demo") else f" --data-dir {shlex.quote(str(data_dir))}"
     print(
         f"\nThe dashboard is at {url}\n"
         f"  This computer beside the others: {url}/variability\n"
         f"  Sign in, to upload or mute:      {link}\n"
+        f"  For commands, such as import:    export {variables}\n"
         f"  Stop it:                         {shlex.quote(sys.argv[0])} demo --stop{where}"
     )

@@ -28,7 +28,7 @@ from nodegauge.client import Client
 from nodegauge.model.errors import Refused
 from nodegauge.model.plurals import counted
 from nodegauge.model.progress import WorkerProgress
-from nodegauge.model.verdict import Policy, Replay, StoredReplay
+from nodegauge.model.verdict import Policy, Replay, StoredReplay, most_at_once
 
 app = typer.Typer()
 
@@ -119,3 +119,5 @@ def _show(found: Replay, policy: Policy, as_json: bool, **more: list[str]) -> No
                 for one in found.drains
             ]
         )
+        most = counted(most_at_once(found.drains), "node")
+        print(f"That is at most {most} at one time, without a campaign's max_share or any mute.")

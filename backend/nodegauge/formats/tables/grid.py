@@ -15,6 +15,7 @@ from nodegauge.formats.tables.sheet import Cells, Sheet, check_cell_count, rows_
 
 # These rows are all in memory at once. A larger CSV is one table, and is read piece by piece.
 MOST_ROWS = 200_000
+_MOST_CELLS = 20 * MOST_ROWS
 MOST_TABLES = 100
 _LONGEST_HEADING = 120
 _MOST_ROWS_BETWEEN = 5  # from a header down to the first figure
@@ -45,7 +46,7 @@ def within_limit(rows: Iterable[Row], before: int = 0) -> Iterator[Row]:
     cells = 0
     for count, row in enumerate(rows, start=before):
         cells += len(row.cells)
-        if count >= MOST_ROWS or cells > 20 * MOST_ROWS:
+        if count >= MOST_ROWS or cells > _MOST_CELLS:
             raise OverLimit(f"such a table may have {MOST_ROWS:,} rows; save it as CSV")
         yield row
 
@@ -220,9 +221,28 @@ def _unfolded(table: Table) -> Table:
     return Table(one, table.line, table.title, [row for row in rows if row.filled])
 
 
+def _with_a_row_a_day(table: Table) -> Table:
+    """Where each day has a column, only the title can say what was measured."""
+    header = table.header or []
+    days = [at for at, name in enumerate(header) if kind_of(name)[0] == "date"]
+    if len(days) < 2:
+        return table
+    others = [at for at, name in enumerate(header) if at not in days and (name or at < days[0])]
+    if len(table.rows) * len(days) * (len(others) + 2) > _MOST_CELLS:
+        raise OverLimit("the table is too large for a column for each day; give each day its row")
+    named = [part for part in table.title.split(": ") if heading(part).unit]
+    rows = [row for row in table.rows if row.known == "broken"]
+    for row in (row for row in table.rows if row.known != "broken"):
+        cells = row.cells + [""] * (len(header) - len(row.cells))
+        kept = [cells[at] for at in others]
+        rows += [row._replace(cells=[*kept, header[at], cells[at]]) for at in days if cells[at]]
+    names = [*(header[at] for at in others), "date", named[-1] if named else "value"]
+    return Table(names, table.line, "" if named else table.title, rows or table.rows)
+
+
 def sheets(rows: Iterable[Row], likely_mark: Mark | None = ".") -> list[Sheet]:
     """Tables with one header are one sheet. Their titles, if they differ, are its last column."""
-    found = list(map(_unfolded, tables(rows)))
+    found = [_with_a_row_a_day(_unfolded(table)) for table in tables(rows)]
     found = [table for table in found if table.header] or sorted(found, key=_size)[-1:]
     has_sections = len({table.title for table in found}) > 1
     alike: dict[tuple[str, ...], list[Table]] = {}
