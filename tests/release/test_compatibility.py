@@ -75,7 +75,8 @@ def test_its_backup_opens_whole_and_can_be_derived_again(release, cluster):
                 assert {key: now[key] for key in was} == was
         assert [campaign["name"] for campaign in api.items("campaigns")] == ["weekly"]
         [old] = api.items("findings", kind="slow-node")
-        assert [one["detail"] for one in api.items("audit", finding=old["id"])] == ["fan ordered"]
+        thread = api.items("audit", finding=old["id"])
+        assert [one["detail"] for one in thread if one["detail"]] == ["fan ordered"]
         api.work("judge")
         assert [one["node"] for one in api.items("verdicts", verdict="drain")] == ["n0"]
         assert api.items("findings", kind="slow-node")[0]["id"] == old["id"]

@@ -66,6 +66,8 @@ class Waker:
     """Sends wake-ups from a thread, a few a second, so that no request waits for the broker."""
 
     def __init__(self, app: Celery) -> None:
+        # Importing the transport loads parts of SQLAlchemy, which a request must not see half done.
+        app.connection_for_write().get_transport_cls()
         self._app = app
         self._names: set[str] = set()
         self._wanted = threading.Event()

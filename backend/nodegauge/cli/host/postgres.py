@@ -41,6 +41,14 @@ _SETTINGS = {
     "log_checkpoints": "off",
     "log_min_error_statement": "panic",
 }
+# Each part enables the queue's notifications as it connects, and of two at once one would fail.
+_NOTIFY_IN_TURN = """
+ALTER FUNCTION pgmq.enable_notify_insert RENAME TO enable_notify_insert_unlocked;
+CREATE FUNCTION pgmq.enable_notify_insert(queue_name text, throttle_interval_ms integer DEFAULT 250)
+RETURNS void LANGUAGE plpgsql AS $$ BEGIN
+  PERFORM pgmq.acquire_queue_lock(queue_name);
+  PERFORM pgmq.enable_notify_insert_unlocked(queue_name, throttle_interval_ms);
+END $$"""
 
 
 def _version(programs: Path) -> int:
@@ -187,4 +195,5 @@ def make_broker(sockets: str) -> str:
         connection.execute("ALTER DATABASE broker SET synchronous_commit = off")
     with psycopg.connect(url(sockets, "broker")) as connection:
         install_pgmq_from_sql(conn=connection)
+        connection.execute(_NOTIFY_IN_TURN)
     return url(sockets, "broker", scheme="pgmq")
