@@ -23,8 +23,8 @@ from tests.slurm_bed import eventually, slurm_bed
 # Arithmetic in the cache, since the memory is shared with whatever else the host runs. A repetition
 # outlasts the quota, so the median cannot fall between two throttlings.
 SUITE = 'kernels = [{ name = "dgemm", threads = 1, size = 768, seconds = 0.3 }]'
-# Each node would take the others' work for a stranger's.
-CONFIG = 'suites = "."\ndrain = true\ntags = ["context.busy="]'
+# Each node would take the others' work for a stranger's, and n4's partition would set it apart.
+CONFIG = 'suites = "."\ndrain = true\ntags = ["context.busy=", "context.partition="]'
 PERIOD = 5000  # microseconds
 # Shares of a core: n3 has its own until it is repaired, n2 through its first test and two retests.
 FAULTY, DISTURBED, DISTURBED_TESTS = 0.2, 0.7, 3
@@ -104,6 +104,7 @@ def run(folder, bed, service, mailbox):
         f"export PATH={shlex.quote(os.environ['PATH'])}\n"
         f'case "$SLURMD_NODENAME" in n3) flock -n {folder} {BIN}/nodegauge-collect check '
         f"--machine bed --suite {folder}/brief.toml --tag context.busy= --interval 5 "
+        "--tag context.partition= "
         f"--server {service.url} --token-file {folder}/token --state-dir {folder}/check "
         f"--spool {folder / 'work/spool'} --build-dir {folder / 'work/builds'} "
         f">>{folder}/checks; esac",
