@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from nodegauge.analysis.analyze import analyze
 from nodegauge.model.finding import Cause, SensorReading
+from nodegauge.model.measurement import to_table
 from nodegauge.model.verdict import Policy
 from tests.analysis.situations import HOUR, analyzed, daily, given, kinds, reason, result
 
@@ -390,3 +392,15 @@ def test_a_name_does_not_decide_what_a_dip_is(name):
     assert kinds(analyzed([replace(one, benchmark=name, metric="time") for one in rows])) == [
         "slow-node"
     ]
+
+
+@pytest.mark.parametrize("size", [4, 8])
+def test_the_scatter_of_retests_on_half_of_a_class_makes_none_of_them_good(size):
+    """Sound nodes have one result each, so the only repeats are those of unsteady, slow ones."""
+    rows = [result(node, 0, 1 + node / 200) for node in range(size // 2, size)]
+    for node in range(size // 2):
+        speeds = (0.15, 0.18) if node % 2 else (0.6, 0.52, 0.63)
+        rows += [result(node, at / 12, speed) for at, speed in enumerate(speeds)]
+    (analysis,) = analyze(to_table(rows))
+    good = [one.node for one in analysis.verdicts if one.verdict == "good"]
+    assert good == [f"n{node}" for node in range(size // 2, size)]

@@ -128,3 +128,8 @@ def members_after(rows: Results, classes: Classes, count: int, known: Members) -
     for name, hardware in sorted(of_node.items()):
         members[hardware].append(name)
     return [(hardware, nodes) for hardware, nodes in members.items() if any(hardware)]
+
+
+def beyond_suspects(repeated: int, members: int) -> bool:
+    """Whether so many cannot all have been retested as suspects. Half of a class may be broken."""
+    return 2 * repeated > members or (members < FEWEST_PEERS and 2 * repeated == members)

@@ -22,7 +22,7 @@ from nodegauge.analysis.numerics.robust import (
     stable_order,
 )
 from nodegauge.analysis.numerics.segments import segment, without_spikes
-from nodegauge.analysis.observations.classes import FEWEST_PEERS
+from nodegauge.analysis.observations.classes import FEWEST_PEERS, beyond_suspects
 from nodegauge.analysis.observations.occasions import best_rows, occasion_bounds
 from nodegauge.analysis.observations.results import Replacements, Results, lives
 from nodegauge.analysis.observations.series import JudgedSeries
@@ -205,7 +205,7 @@ def build_panel(
 
 def _mostly_repeated(unit: Ints) -> bool:
     repeated = np.bincount(unit) > 1
-    return bool(2 * repeated.sum() >= len(repeated))
+    return beyond_suspects(int(repeated.sum()), len(repeated))
 
 
 def usual_gap(gaps: Floats) -> float:

@@ -21,7 +21,7 @@ from nodegauge.analysis.numerics.robust import (
     owners,
     stable_order,
 )
-from nodegauge.analysis.observations.classes import FEWEST_PEERS
+from nodegauge.analysis.observations.classes import FEWEST_PEERS, beyond_suspects
 from nodegauge.analysis.observations.cores import TOTAL_LOSS
 from nodegauge.analysis.observations.occasions import earlier_occasion
 from nodegauge.analysis.observations.results import DAY, Replacements, Results, Runs, lives
@@ -125,7 +125,7 @@ class Track:
         recent = self.by_time[max(count - JUMPS, 0) : count]
         recent = recent[self.earlier[recent] >= 0]
         # Where a few nodes are tested again and again, they are the suspects.
-        enough = len(set(self.node[recent].tolist())) >= min(len(levels), JUMPS) / 2
+        enough = beyond_suspects(len(set(self.node[recent].tolist())), min(len(levels), JUMPS))
         jumps = self.level[recent] - self.level[self.earlier[recent]]
         noise = clipped_sd(jumps) / math.sqrt(2)
         rounding = self.series.rounding(self.series.value(levels[:JUMPS]))
