@@ -5,7 +5,7 @@ export PATH := $(PATH):$(CURDIR)/.tools/bin:$(CURDIR)/.tools/for-tests/bin
 
 BY_GROUP := --dist loadgroup --no-loadscope-reorder
 
-.PHONY: setup demo stop check test lint lint-python lint-c corpus bench screenshot pins programs all-programs
+.PHONY: setup demo stop check test lint lint-python lint-c quick-tests corpus bench screenshot pins programs all-programs
 
 setup: .venv/run.stamp
 
@@ -20,7 +20,10 @@ test: lint
 	$(BIN)/pytest --numprocesses 3 $(BY_GROUP)
 
 # Lint, types, and the tests that need no server.
-check: lint
+check: .venv/dev.stamp
+	@$(MAKE) --no-print-directory --jobs 3 --output-sync lint-python lint-c quick-tests
+
+quick-tests:
 	$(BIN)/pytest --numprocesses 2 $(BY_GROUP) tests/model tests/formats tests/statistics \
 		tests/campaigns tests/analysis tests/acceptance --ignore tests/formats/test_real_programs.py
 

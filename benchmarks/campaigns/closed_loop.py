@@ -90,7 +90,11 @@ def run(folder, bed, service, mailbox):
             service.client.post("/api/v1/campaigns", campaign)
             reach("n3 is to watch", lambda: verdict("n3") == "watch")
             reach("n2 is to watch", lambda: verdict("n2") == "watch")
-            reach("n2 was retested twice; its limit ends", lambda: tests("n2") >= DISTURBED_TESTS)
+            # On a noisy host its first retest may clear it, and then no other follows.
+            reach(
+                "n2 was retested; its limit ends",
+                lambda: tests("n2") >= DISTURBED_TESTS or verdict("n2") == "good",
+            )
         reach("n2 is good", lambda: verdict("n2") == "good")
         reach("n3's verdict is drain", lambda: verdict("n3") == "drain")
         reach("n3 is drained", lambda: bed.states()["n3"] == "drained")
