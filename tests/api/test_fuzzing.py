@@ -31,7 +31,7 @@ def test_no_generated_request_gives_a_server_error_or_an_undescribed_answer(
         with in_process_api(site.database_url) as api:
             fill(api)
         (tmp_path / "schemathesis.toml").write_text(CONFIGURATION)
-        flags = ["--seed", "8", "--max-examples", "8", "--checks", CHECKS, "--no-color"]
+        flags = ["--seed", "8", "--max-examples", "15", "--checks", CHECKS, "--no-color"]
         flags += ["--phases", "coverage,fuzzing", "--exclude-path", "/healthz"]
         flags += ["--generation-database", "none", "--suppress-health-check", "all"]
         result = subprocess.run(
