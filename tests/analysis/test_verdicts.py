@@ -180,6 +180,15 @@ def test_a_tag_that_a_node_obtained_does_not_hide_it(key, usual, got, strays):
     assert analysis.findings[0].causes == [Cause(key, usual, got)]
 
 
+@pytest.mark.parametrize(("got", "said"), [("64", "64 threads"), ("1", "1 thread")])
+def test_fewer_threads_than_its_peers_prove_lost_cores(got, said):
+    def keys(node, day):
+        return {"tags": {"threads": got if node == 0 and day > 20 else "128"}}
+
+    rows = daily(30, 26, lambda n, day: -0.3 * (n == 0 and day > 20), keys)
+    assert analyzed(rows).findings[0].proof == [f"it ran with {said} against 128"]
+
+
 def test_a_sweep_of_threads_on_one_node_accuses_nobody():
     rows = daily(30, 8, tags={"threads": "128"})
     rows += [result(3, 7.5 + n * HOUR, n / 128, tags={"threads": str(n)}) for n in (1, 2, 4)]

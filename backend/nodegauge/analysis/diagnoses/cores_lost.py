@@ -12,7 +12,8 @@ def proof(case: Case) -> list[str]:
     facts += case.lacks("adapters") * case.exercises(["network", "storage"])
     # A run that asks for all cores gets fewer threads without SMT too.
     fewer = [
-        f"it ran with {cause.after} {cause.key} against {cause.before}"
+        f"it ran with {cause.after} {cause.key[:-1]}{'s' * (cause.after != '1')} "
+        f"against {cause.before}"
         for cause in case.causes
         if cause.key in ("threads", "ranks") and cause.before and cause.after
         if compared("cores", cause.after, cause.before) == "less" and not case.facts("smt")
