@@ -29,6 +29,12 @@ def test_from_a_spell_to_its_culprit_and_to_a_job_that_it_slowed(site, browser):
         answers = tab.settle().locator(".answers")
         expect(answers).to_contain_text("The network was congested")
         expect(answers).to_contain_text("(fft3d, ")
+        expect(page.locator(".answer")).not_to_contain_text("itself")
+
+        page.go_back()
+        tab.settle()
+        best.get_by_role("link").click()
+        expect(tab.settle().locator(".answer")).to_contain_text("for the congestion itself.")
 
         line = "9|mine|2026-03-01T04:00:00|2026-03-01T05:00:00|k[1-2]"
         tab.open("/job")

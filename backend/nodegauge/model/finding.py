@@ -75,6 +75,11 @@ class Finding:
         causes += [Cause("job", None, one.job.id) for one in suspects if one.named]
         return replace(self, suspects=suspects, causes=causes)
 
+    def blames(self, job_id: str | None) -> bool:
+        """Whether that job accounts for this spell."""
+        named = (one.job for one in self.suspects if one.named)
+        return job_id is not None and any(job_id in (job.id, job.alias) for job in named)
+
     def shows_in(self, series: Series) -> bool:
         return any(evidence.is_of(series) for evidence in self.evidence)
 

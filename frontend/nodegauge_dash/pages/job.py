@@ -79,7 +79,9 @@ def _headline(found: Explanation) -> tuple[str, blocks.Tone]:
         pace = "faster than usual" if usual.is_unusual else "within its usual range"
         who += f" was {pace}, {'but' if bad else 'and'}"
     if bad:
-        return f"{who} had trouble with {bad}.", "bad"
+        is_blamed = any(finding.blames(found.job) for finding in found.findings)
+        own = " It accounts for the congestion itself." * is_blamed
+        return f"{who} had trouble with {bad}.{own}", "bad"
     if unknown:
         return f"{who} met no trouble that we know of. Too little is known of {unknown}.", "plain"
     return f"{who} met no trouble on the machine.", "info" if states["speed"] == "bad" else "good"

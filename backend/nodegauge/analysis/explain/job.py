@@ -64,5 +64,4 @@ class AskedJob:
 
     def is_blamed_in(self, findings: Iterable[Finding]) -> bool:
         """Whether it is itself a job that accounts for one of these spells."""
-        named = (one.job for finding in findings for one in finding.suspects if one.named)
-        return self.id is not None and any(self.id in (job.id, job.alias) for job in named)
+        return any(finding.blames(self.id) for finding in findings)
