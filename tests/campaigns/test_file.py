@@ -33,6 +33,12 @@ def test_a_file_means_the_same_however_it_was_saved(data, name):
     assert read_campaigns(data, name) == [Spec(**FIELDS)]
 
 
+@pytest.mark.parametrize("share", ["0.07", "7%", "7 %", "'7.0%'"])
+def test_the_share_that_may_be_out_can_be_a_percentage(share):
+    (spec,) = read_campaigns(f"{PLAIN}remedies:\n  max_share: {share}\n".encode(), "a.yaml")
+    assert spec.remedies.most_nodes(100) == 7
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
@@ -55,6 +61,8 @@ def test_a_file_means_the_same_however_it_was_saved(data, name):
         ("7d", "7d\nnotify: {webhook: 'file:///etc'}", "notify.webhook: .* like https://"),
         ("7d", "7d\nremedies: {drian: true}", "remedies: .* did you mean drain"),
         ("7d", "7d\nremedies: {max_share: 5}", "remedies.max_share: .* less than or equal to 1"),
+        ("7d", "7d\nremedies: {max_share: 120%}", "remedies.max_share: .* less than or equal to 1"),
+        ("7d", "7d\nremedies: {max_share: few%}", "remedies.max_share: .* like .* 95%"),
         (PLAIN, "", "holds no campaign"),
         (PLAIN, PLAIN + "---\n" + PLAIN, "the same name"),
     ],

@@ -25,7 +25,7 @@ from nodegauge.model.errors import Refused, quoted
 from nodegauge.model.quiet import read_period
 from nodegauge.model.sections import Hostlist, Name, Section, as_text
 from nodegauge.model.tags import checked_text, size_in_bytes
-from nodegauge.model.terms import Terms, word_or_section
+from nodegauge.model.terms import Amount, Terms, word_or_section
 from nodegauge.model.times import read_duration
 
 _MOST_RUNS = 64
@@ -51,6 +51,10 @@ def _duration(text: str) -> str:
     if read_duration(text) < timedelta(seconds=1):
         raise Refused(f"{quoted(text)} is under a second; write it like 15m, 12h or 7d")
     return text.strip().lower()
+
+
+def _percent(value: object) -> object:
+    return Amount.of(value).value if isinstance(value, str) and value.endswith("%") else value
 
 
 def _address(text: str) -> str:
@@ -137,7 +141,7 @@ class RemedySettings(Section):
     dry_run: bool = Field(
         default=False, description="Only write to the audit log what would be done"
     )
-    max_share: float = Field(
+    max_share: Annotated[float, BeforeValidator(_percent)] = Field(
         default=0.02, ge=0, le=1, description="Of the machine's nodes, at one time"
     )
     retest_every: Duration = Field(default="1h", description="For a node that the campaign drained")
