@@ -1,5 +1,6 @@
 """The entry point."""
 
+import gc
 import importlib
 import os
 import pkgutil
@@ -42,6 +43,8 @@ def create_app() -> typer.Typer:
 
 
 def main() -> None:
+    # At the default of 700, looking for garbage among what is being imported slows every start.
+    gc.set_threshold(20_000)
     try:
         create_app()(prog_name="nodegauge")
     except (Refused, ApiError) as error:

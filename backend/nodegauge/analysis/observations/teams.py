@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import interpolate, ndimage
+from scipy import ndimage
 
 from nodegauge.analysis.numerics.robust import (
     MAD_TO_SD,
@@ -99,9 +99,11 @@ def _design(level: Floats, size: Ints, hops: Ints) -> Floats:
     ranges = [groups[size] == group for group in range(groups.max() + 1)]
     # Within a range the sizes differ too, so the levels are taken again from what is left.
     for _ in range(2 * (len(ranges) > 1)):
-        levels = [healthy_level((level - design)[own]) for own in ranges]
-        middles = [median(logs[own]) for own in ranges]
-        design += interpolate.make_interp_spline(middles, levels, k=1)(logs)
+        levels = np.array([healthy_level((level - design)[own]) for own in ranges])
+        middles = np.array([median(logs[own]) for own in ranges])
+        # Straight between the middles, and on beyond the outer ones.
+        at = np.searchsorted(middles[1:-1], logs)
+        design += levels[at] + (np.diff(levels) / np.diff(middles))[at] * (logs - middles[at])
     usual = healthy_level(level - design)
     for count in np.unique(hops).tolist():
         if OWN_LEVEL <= np.sum(own := hops == count) < len(hops):
