@@ -67,6 +67,11 @@ def _contexts(db: Connection, ids: Ints) -> list[Mapping[str, str]]:
     return [found.get(run, {}) for run in ids.tolist()]
 
 
+def _with_all_keys(runs: pl.DataFrame) -> pl.DataFrame:
+    absent = (key for key in STRUCTURAL_KEYS if key not in runs)
+    return runs.with_columns(pl.lit(None, pl.String).alias(key) for key in absent)
+
+
 class Histories:
     """The series of one benchmark share their runs, which cost far more to read than values."""
 
@@ -114,9 +119,7 @@ class Histories:
 
     def _fetch(self, ids: Ints) -> pl.DataFrame:
         wanted = NOT_SETUP if self._keys == STRUCTURAL_KEYS else None
-        frame = evidence.runs(self._connection, ids, self._keys, wanted)
-        absent = (key for key in STRUCTURAL_KEYS if key not in self._keys)
-        return frame.with_columns(pl.lit(None, pl.String).alias(key) for key in absent)
+        return evidence.runs(self._connection, ids, self._keys, wanted)
 
     def _results(self, rows: pl.DataFrame) -> Results:
         """In order of time."""
@@ -126,7 +129,7 @@ class Histories:
         if len(missing):
             kept = self._frame.filter(np.isin(self._frame["id"].to_numpy(), wanted))
             self._frame, self._runs = kept, None
-            self._frame = pl.concat([kept, self._fetch(missing)]).sort("id")
+            self._frame = pl.concat([kept, self._fetch(missing)], how="diagonal").sort("id")
         # An upload may have been deleted since its values were read; its change row is on the way.
         known = self._frame["id"].to_numpy()
         rows = rows.filter(np.isin(ids, known))
@@ -137,12 +140,12 @@ class Histories:
     def _with_cores(self, at: Ints, core: pl.Series) -> tuple[Runs, Ints]:
         """The runs, and each row's place in them. One that stands for many cores becomes many."""
         if (core == evidence.NO_CORE).all():
-            self._runs = self._runs or read_runs(self._frame, self._lookup)
+            self._runs = self._runs or read_runs(_with_all_keys(self._frame), self._lookup)
             self._cores = np.full(self._frame.height, evidence.NO_CORE, np.int16)
             return self._runs, at
         self._cores = core.to_numpy()
         own = core.replace(evidence.NO_CORE, None).cast(pl.String)
-        frame = self._frame[at].with_columns(core=pl.coalesce(own, "core"))
+        frame = _with_all_keys(self._frame[at]).with_columns(core=pl.coalesce(own, "core"))
         return read_runs(frame, self._lookup), np.arange(len(at))
 
     def _lookup(self, ids: Ints) -> list[Mapping[str, str]]:

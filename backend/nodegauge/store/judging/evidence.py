@@ -144,6 +144,7 @@ def runs(
     """`id`, `time` (microseconds; null if undated), `node` and these context keys of each run.
 
     `setup` stands for its context without the keys `not_setup`, or is 0 if those are None.
+    A key that no run has gets no column, since even an absent text takes 16 bytes.
     """
     numbers = dict.fromkeys(["id", "setup", "time"], pl.Int64())
     schema = pl.Schema({**numbers, **dict.fromkeys(["node", *keys], pl.String())})
@@ -158,13 +159,14 @@ def runs(
     # A JSON array per column, since the driver's cost is per row.
     arrays = sql.SQL(", ").join(sql.SQL("json_agg({})::text").format(one) for one in columns)
     query = sql.SQL("SELECT {} FROM " + _WANTED.format("%s")).format(arrays)
-    parts = [schema.to_frame()]
+    parts = [schema.to_frame().drop(keys)]
     for first in range(0, len(ids), _RUNS_PER_QUERY):
         wanted = _array(ids[first : first + _RUNS_PER_QUERY])
         for row in driver(connection).execute(query, (wanted,)):
             values = [from_json(array or "[]") for array in row]
-            parts.append(pl.DataFrame(values, schema=schema, orient="col"))
-    return pl.concat(parts)
+            part = pl.DataFrame(values, schema=schema, orient="col")
+            parts.append(part.drop(key for key in keys if not part[key].count()))
+    return pl.concat(parts, how="diagonal")
 
 
 def contexts(connection: Connection, ids: NDArray[np.int64]) -> dict[int, Mapping[str, str]]:
