@@ -1,9 +1,10 @@
 """Real traffic on a shared link, a real canary that feels it, and the job that is blamed."""
 
 import json
+import os
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from tests.collect.running import measured, need_mpi, sets
 from tests.network_bed import SUBNET, network_bed
@@ -26,20 +27,35 @@ def traffic(on_sender, on_receiver, address):
                 server.terminate()
 
 
+@contextmanager
+def ahead_of_other_work():
+    """Other tests would slow the calm canaries too, and so lengthen the spell."""
+    with suppress(PermissionError):
+        os.sched_setscheduler(0, os.SCHED_RR, os.sched_param(1))
+    try:
+        yield
+    finally:
+        os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
+
+
 def suspects_of_the_spell(api, where, load, nodes):
     """Six calm canaries, four beside the load, and five calm again. Two other jobs run too."""
 
+    results = []
+
     def canaries(count):
-        for _ in range(count):
-            flags = "--kernel=canary", "--machine=m", *sets(seconds=0.3)
-            api.upload(json.dumps(measured(*where, *flags).document).encode())
+        flags = "--kernel=canary", "--machine=m", *sets(seconds=0.3)
+        results.extend(measured(*where, *flags).document for _ in range(count))
         return int(time.time())
 
-    began, early = int(time.time()), canaries(3)
-    start = canaries(3)
-    with load:
-        middle, end = canaries(2), canaries(2)
-    last = canaries(5)
+    with ahead_of_other_work():
+        began, early = int(time.time()), canaries(3)
+        start = canaries(3)
+        with load:
+            middle, end = canaries(2), canaries(2)
+        last = canaries(5)
+    for result in results:
+        api.upload(json.dumps(result).encode())
     jobs = [("always", began, last), ("traffic", start, end - 1), ("earlier", early, middle)]
     lines = [f"{at}|{'|'.join(map(str, job))}|{nodes}" for at, job in enumerate(jobs, start=1)]
     api.upload("\n".join(["JobID|JobName|Start|End|NodeList", *lines]), machine="m")
