@@ -1,7 +1,9 @@
 """Real parts for tests: a private PostgreSQL, the API in this process, and the whole service."""
 
+import gc
 import itertools
 import uuid
+from contextlib import closing
 
 import psycopg
 import pytest
@@ -23,6 +25,8 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+# Each process holds the whole product and all tests, which the default would search too often.
+gc.set_threshold(50_000)
 
 
 class Cluster:
@@ -89,8 +93,34 @@ def api(database_url):
         yield api
 
 
+_LENDER, _BORROWING = pytest.StashKey(), pytest.StashKey()
+
+
+@pytest.fixture(scope="session")
+def lender(postgres_programs, tmp_path_factory, pytestconfig):
+    from tests.lender import Lender
+
+    with closing(Lender(lambda: tmp_path_factory.mktemp("lent"))) as lender:
+        pytestconfig.stash[_LENDER] = lender
+        yield lender
+
+
+def pytest_runtest_setup(item):
+    """Even an idle service takes processor time, so it ends with the files that borrow it."""
+    stash = item.config.stash
+    if _LENDER in stash and item.path not in stash[_BORROWING]:
+        stash[_LENDER].close()
+
+
 @pytest.fixture
-def service(postgres_programs, tmp_path):
+def service(lender):
+    with lender.lend() as service:
+        yield service
+
+
+@pytest.fixture
+def own_service(postgres_programs, tmp_path):
+    """For a test that stops the service, or looks for its folder."""
     from tests.processes import Up
 
     with Up(tmp_path / "data") as service:
@@ -113,7 +143,7 @@ _LONGEST = ("site", "test_acceptance.py", "test_processes.py", "test_demo.py", "
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     """A file's tests stay in one process. So do all that share the dashboard's filled service."""
     sharing = {item.path for item in items if "site" in item.fixturenames}
 
@@ -123,4 +153,6 @@ def pytest_collection_modifyitems(items):
 
     for item in items:
         item.add_marker(pytest.mark.xdist_group(group(item)))
-    items.sort(key=lambda item: not group(item).endswith(_LONGEST))
+    config.stash[_BORROWING] = {item.path for item in items if "lender" in item.fixturenames}
+    borrowers = {group(item) for item in items if item.path in config.stash[_BORROWING]}
+    items.sort(key=lambda item: (not group(item).endswith(_LONGEST), group(item) not in borrowers))

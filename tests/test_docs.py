@@ -17,7 +17,10 @@ from tests.tables import table, triad
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def test_the_tutorial_and_the_pages_on_the_api_and_on_operating_run_as_written(service, tmp_path):
+def test_the_tutorial_and_the_pages_on_the_api_and_on_operating_run_as_written(
+    own_service, tmp_path
+):
+    service = own_service
     need("curl")
     connect, *steps = blocks(ROOT / "docs/tutorial.md")
     printed = []

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from tests.dash.browser import NAMES, Tab, chromium, find_chromium
-from tests.processes import Up, clean_environment, eventually, nodegauge
+from tests.processes import clean_environment, eventually, nodegauge
 from tests.programs import ROOT, need
 
 ODD = "<b>it's</b> $(id)"
@@ -22,8 +22,8 @@ def oldest_python():
 
 
 @pytest.fixture(scope="module")
-def service(postgres_programs, tmp_path_factory):
-    with Up(tmp_path_factory.mktemp("up") / "data") as service:
+def service(lender):
+    with lender.lend() as service:
         yield service
 
 

@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from tests.analysis.fleets import TRIAD, fleet
-from tests.processes import Up, eventually, nodegauge
+from tests.processes import eventually, nodegauge
 from tests.stand_in_agent import StandInAgent, start_campaign
 from tests.tables import table
 
@@ -15,8 +15,8 @@ DEFAULT_POLICY = "a loss of 6% or more on 4 occasions, at least 1h apart"
 
 
 @pytest.fixture(scope="module")
-def service(postgres_programs, tmp_path_factory):
-    with Up(tmp_path_factory.mktemp("up") / "data") as service:
+def service(lender):
+    with lender.lend() as service:
         yield service
 
 

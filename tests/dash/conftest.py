@@ -22,6 +22,13 @@ def site(postgres_programs, tmp_path_factory):
         yield service
 
 
+@pytest.fixture(autouse=True)
+def _settled(request):
+    """What an earlier test changed is judged first, since pages say when they wait for that."""
+    if "site" in request.fixturenames:
+        request.getfixturevalue("site").settle()
+
+
 @pytest.fixture(scope="session")
 def admin(site):
     return Viewer(site.url, site.token)

@@ -11,13 +11,12 @@ from tests.acceptance.results import as_csv, fleet
 from tests.dash.browser import Tab
 from tests.dash.callbacks import Viewer, figures, of_class, texts
 from tests.dash.sites import ODD
-from tests.processes import Up
 
 TRIAD = {"benchmark": "stream", "metric": "triad"}
 
 
 @pytest.fixture(scope="module")
-def small_site(postgres_programs, tmp_path_factory):
+def small_site(lender):
     """Of twelve nodes n3 is capped and slow, and n12 has never run."""
     rows = []
     for day in range(1, 6):
@@ -29,7 +28,7 @@ def small_site(postgres_programs, tmp_path_factory):
         TRIAD | {"at_least": "90%", "of": "class", "nodes": "n[4-11]"},
         TRIAD | {"name": ODD, "at_least": "440 GB/s"},
     ]
-    with Up(tmp_path_factory.mktemp("acceptance") / "data") as service:
+    with lender.lend() as service:
         service.client.upload(as_csv(rows))
         terms = {"machine": "m", "name": "contract", "nodes": "n[1-12]", "clauses": clauses}
         service.client.post("/api/v1/terms", terms)

@@ -17,14 +17,14 @@ from tests import racks
 from tests.dash import sites
 from tests.dash.callbacks import Viewer, texts, walk
 from tests.dash.errands import CLIPBOARD, card, press, renew, tab_of, told
-from tests.processes import Up, clean_environment, eventually, nodegauge
+from tests.processes import clean_environment, eventually, nodegauge
 from tests.receivers import webhook_receiver
 from tests.tables import table, triad
 
 
 @pytest.fixture(scope="module")
-def centre(postgres_programs, tmp_path_factory):
-    with Up(tmp_path_factory.mktemp("centre") / "data") as service:
+def centre(lender):
+    with lender.lend() as service:
         service.operator = service.new_token("operator")
         yield service
 

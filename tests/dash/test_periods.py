@@ -7,12 +7,12 @@ from nodegauge_dash import words
 from tests.dash import situations
 from tests.dash.errands import card, press, tab_of
 from tests.dash.situations import ago
-from tests.processes import Up, nodegauge
+from tests.processes import nodegauge
 
 
 @pytest.fixture(scope="module")
-def centre(postgres_programs, tmp_path_factory):
-    with Up(tmp_path_factory.mktemp("periods") / "data") as service:
+def centre(lender):
+    with lender.lend() as service:
         for situation in (situations.steps, situations.two_machines):
             service.client.upload(situations.table(situation))
         service.settle(600)

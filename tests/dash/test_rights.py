@@ -46,7 +46,6 @@ def viewer(request, site):
 
 
 def test_every_callback_of_every_page_shows_and_changes_only_what_the_viewer_may(site, viewer):
-    site.settle()  # a node that is being judged shows no advice
     finding = next(site.client.findings(machine=OTHER, kind="slow-node"))
     [node] = finding["nodes"]
     note, name = f"by {viewer.kind}", f"{viewer.kind}.csv"

@@ -11,14 +11,13 @@ from nodegauge_dash.uploading.previews import DROPPED_BYTES
 from tests.collect import running
 from tests.dash.browser import Tab
 from tests.formats.examples import OUTPUTS
-from tests.processes import Up
 
 expect.set_options(timeout=120_000)
 
 
 @pytest.fixture(scope="module")
-def empty(postgres_programs, tmp_path_factory):
-    with Up(tmp_path_factory.mktemp("uploads") / "data") as service:
+def empty(lender):
+    with lender.lend() as service:
         yield service
 
 

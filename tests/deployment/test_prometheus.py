@@ -12,7 +12,8 @@ from tests.processes import answers, eventually, free_port
 from tests.programs import ROOT, need
 
 
-def test_every_panel_has_data_and_an_alert_tells_that_the_service_is_down(service, tmp_path):
+def test_every_panel_has_data_and_an_alert_tells_that_the_service_is_down(own_service, tmp_path):
+    service = own_service
     prometheus = need("prometheus")
     for name in ("prometheus.yml", "prometheus-rules.yml"):
         shutil.copy(ROOT / "deploy" / name, tmp_path)

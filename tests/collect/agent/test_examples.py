@@ -11,7 +11,7 @@ import pytest
 from nodegauge_collect.build import Builds
 from nodegauge_collect.spool import Spool
 from tests.collect.running import script
-from tests.processes import Up, clean_environment
+from tests.processes import clean_environment
 from tests.programs import BIN, ROOT, need
 from tests.slurm_bed import eventually
 
@@ -24,8 +24,8 @@ BRIEF = 'kernels = [{ name = "stream", threads = 1, working_set = "8MiB", second
 
 
 @pytest.fixture(scope="module")
-def service(postgres_programs, tmp_path_factory):
-    with Up(tmp_path_factory.mktemp("up") / "data") as service:
+def service(lender):
+    with lender.lend() as service:
         yield service
 
 
