@@ -1,8 +1,11 @@
 """How often a planted aggressor, node or switch is named among jobs, and how often an innocent."""
 
+import multiprocessing
 from collections import Counter
 from collections.abc import Callable, Iterable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -82,18 +85,19 @@ def member(seed: int, planted: str | None) -> Outcome:
 
 
 CASES: dict[str, Callable[[int], Outcome]] = {
-    "an aggressor": lambda seed: aggressor(seed, planted=True),
-    "no aggressor": lambda seed: aggressor(seed, planted=False),
-    "a node": lambda seed: member(seed, "node"),
-    "a switch": lambda seed: member(seed, "switch"),
-    "no node or switch": lambda seed: member(seed, None),
+    "an aggressor": partial(aggressor, planted=True),
+    "no aggressor": partial(aggressor, planted=False),
+    "a node": partial(member, planted="node"),
+    "a switch": partial(member, planted="switch"),
+    "no node or switch": partial(member, planted=None),
 }
 
 
 def scores(seeds: Iterable[int]) -> None:
     print(f"\n{'planted':<20}{'machines':>9}{'named':>7}{'an innocent':>13}  named among so many")
     for label, case in CASES.items():
-        outcomes = [case(seed) for seed in seeds]
+        with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
+            outcomes = list(pool.map(case, seeds))
         named, innocent = sum(o.named for o in outcomes), sum(o.innocent for o in outcomes)
         among = sorted(Counter(o.among for o in outcomes if o.named and o.among).items())
         figures = f"{len(outcomes):9}{named:7}{innocent:13}"
