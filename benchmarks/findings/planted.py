@@ -7,6 +7,7 @@ import contextlib
 import ctypes
 import os
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -59,7 +60,9 @@ def main() -> None:
                 command += ["--machine", "here", "--node", node]
                 command += ["--output", folder / f"{turn}-{node}.json"]
                 with beside():
-                    subprocess.run(command, preexec_fn=done, check=True, capture_output=True)
+                    run = subprocess.run(command, preexec_fn=done, check=False, capture_output=True)
+                if run.returncode:
+                    sys.exit(f"As {node}, the collector said: {(run.stdout + run.stderr).decode()}")
         with Up(folder / "data") as up:
             for file in sorted(folder.glob("*.json")):
                 up.client.upload(file.read_bytes())

@@ -14,6 +14,7 @@
 #define MOST_BLAS_SHARE 32.0
 // Turns of the peak's loop in one iteration: enough to dwarf the reading of the clock.
 enum { PEAK_TURNS = 1024 };
+enum { MOST_TRIES = 3 };
 
 typedef void BlasDgemm(const char *, const char *, const long *, const long *, const long *,
                        const double *, const double *, const long *, const double *, const long *,
@@ -57,7 +58,7 @@ static Timing own_timing(const Dgemm *dgemm, int thread, long repetitions) {
 
 // By the slowest thread's own clock. Beside other work, the team waits whole time slices for a
 // thread to start, and that would pass for the time of the loop.
-static double measure_peak(Dgemm *dgemm) {
+static Timing measure_peak(Dgemm *dgemm) {
     Timing team = measure((Task){.work = peak_loop, .state = dgemm}), slowest = {0};
     if (dgemm->wrong)
         fail("the multiply-add loop miscounted %ld times", dgemm->wrong);
@@ -66,9 +67,11 @@ static double measure_peak(Dgemm *dgemm) {
         slowest = own.seconds > slowest.seconds ? own : slowest;
     }
     slowest.watts = team.watts;
-    double flops = (double)PEAK_TURNS * dgemm->path->flops_per_iteration * dgemm->team.threads;
-    report_rate("peak_flops", flops, "flop/s", slowest);
-    return flops / slowest.seconds;
+    return slowest;
+}
+
+static double peak_work(const Dgemm *dgemm) {
+    return (double)PEAK_TURNS * dgemm->path->flops_per_iteration * dgemm->team.threads;
 }
 
 static void multiply_own(const Dgemm *dgemm, Worker *own) {
@@ -136,18 +139,31 @@ static void report_cores(const Dgemm *dgemm, double flops, long repetitions) {
     drop_key("scope");
 }
 
-static void measure_library(Dgemm *dgemm, const char *library, double peak) {
+static Timing measure_product(Dgemm *dgemm) {
     Timing timing = measure((Task){.work = multiply_all, .state = dgemm});
 #pragma omp parallel
     check_product(dgemm->n, &dgemm->workers[omp_get_thread_num()]);
-    double each = 2 * pow((double)dgemm->n, 3), all = each * dgemm->team.threads;
-    double share = all / timing.seconds / peak;
-    if (share > (dgemm->blas ? MOST_BLAS_SHARE : MOST_OWN_SHARE))
+    return timing;
+}
+
+static double product_work(const Dgemm *dgemm) {
+    return 2 * pow((double)dgemm->n, 3) * dgemm->team.threads;
+}
+
+static double peak_share(const Dgemm *dgemm, Timing product, Timing peak) {
+    return (product_work(dgemm) / product.seconds) / (peak_work(dgemm) / peak.seconds);
+}
+
+static void check_share(double share, double most) {
+    if (share > most)
         fail("the product came out %.3g times as fast as the peak, which cannot be", share);
+}
+
+static void report_product(const Dgemm *dgemm, const char *library, Timing product, Timing peak) {
     tag("library", "%s", library);
-    report_rate("flops", all, "flop/s", timing);
-    report_derived("peak_share", share, "1", timing);
-    report_cores(dgemm, each, timing.repetitions);
+    report_rate("flops", product_work(dgemm), "flop/s", product);
+    report_derived("peak_share", peak_share(dgemm, product, peak), "1", product);
+    report_cores(dgemm, product_work(dgemm) / dgemm->team.threads, product.repetitions);
 }
 
 static BlasDgemm *load_blas(const char *library) {
@@ -191,17 +207,28 @@ static void run_dgemm(void) {
         multiply_width(caches.count > 1 ? caches.values[1] / dgemm.team.threads_per_core : 0);
 
     dgemm.workers = allocate(dgemm.team.threads, sizeof *dgemm.workers);
-    double peak = measure_peak(&dgemm);
-
     Buffer buffer = prepare_workers(&dgemm);
+
+    // A peak that the product passes was disturbed, and says nothing of the node.
+    Timing peak, product;
+    int tries = 0;
+    do {
+        peak = measure_peak(&dgemm);
+        product = measure_product(&dgemm);
+    } while (peak_share(&dgemm, product, peak) > 1 && ++tries < MOST_TRIES);
+    check_share(peak_share(&dgemm, product, peak), MOST_OWN_SHARE);
+    report_rate("peak_flops", peak_work(&dgemm), "flop/s", peak);
+
     tag_placement(buffer.data);
     tag("size", "%ld", dgemm.n);
-    measure_library(&dgemm, "own", peak);
+    report_product(&dgemm, "own", product, peak);
     const char *library = option_text("blas", NULL);
     if (library) {
         dgemm.blas = load_blas(library);
         drop_key("vector_path");
-        measure_library(&dgemm, basename(library), peak);
+        product = measure_product(&dgemm);
+        check_share(peak_share(&dgemm, product, peak), MOST_BLAS_SHARE);
+        report_product(&dgemm, basename(library), product, peak);
     }
     buffer_unmap(buffer);
     free(dgemm.workers);

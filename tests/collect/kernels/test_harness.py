@@ -95,13 +95,24 @@ def test_a_wrong_result_is_a_failure(faulty, kernel, reason):
     assert status == "failed" and reason in said
 
 
-def test_a_product_that_beats_the_peak_is_a_failure():
+def dgemm_with_its_peak_stalled(calls):
     sources, loop = read_sources(), b"        wrong += dgemm->path->multiply_add("
     assert sources["node/dgemm.c"].count(loop) == 1
-    stalled = sources["node/dgemm.c"].replace(loop, b"usleep(50000 * iterations);" + loop)
+    stall = b'if (dgemm->calls < option_number("stalls", 0)) usleep(50000 * iterations);'
+    stalled = sources["node/dgemm.c"].replace(loop, stall + loop)
     sources["node/dgemm.c"] = b"#include <unistd.h>\n" + stalled
-    status, reason, _ = run(built(sources, need("cc"), "-O1"), "dgemm", size=48)
-    assert status == "failed" and "times as fast as the peak" in reason
+    return run(built(sources, need("cc"), ""), "dgemm", size=48, stalls=calls)
+
+
+def test_a_product_that_always_beats_the_peak_is_a_failure_and_gives_no_number():
+    status, reason, rows = dgemm_with_its_peak_stalled(calls=10**9)
+    assert (status, rows) == ("failed", []) and "times as fast as the peak" in reason
+
+
+def test_a_peak_that_was_disturbed_is_measured_again():
+    status, _, rows = dgemm_with_its_peak_stalled(calls=3)
+    assert status == "ok"
+    assert [row.value < 1 for row in rows if row.metric == "peak_share"] == [True]
 
 
 @pytest.fixture(scope="module")
