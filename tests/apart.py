@@ -12,6 +12,7 @@ from nodegauge.cli.host.folder import DataFolder
 from nodegauge.cli.host.part import ServicePart
 from nodegauge.client import Client
 from nodegauge.store import schema, tokens
+from nodegauge.store.database import open_engine
 from tests.processes import NODEGAUGE, answers, clean_environment, eventually, free_port
 from tests.programs import need
 
@@ -27,6 +28,7 @@ class Apart:
         self.parts = {"postgres": postgres.part(self.folder)}
         self.sockets = postgres.socket_folder(self.folder)
         self.database_url = postgres.url(self.sockets)
+        self.engine = open_engine(self.database_url)
         self.environment = clean_environment(
             NODEGAUGE_DATABASE_URL=self.database_url,
             NODEGAUGE_BROKER_URL=f"redis://127.0.0.1:{self.redis_port}/0",
@@ -56,6 +58,7 @@ class Apart:
 
     def __exit__(self, *_):
         self.client.close()
+        self.engine.dispose()
         self.kill(*(name for name in self.parts if name != "postgres"))
         self.parts["postgres"].ask_to_stop()
         self.parts["postgres"].wait(60)
@@ -87,7 +90,7 @@ class Apart:
         return sum(psutil.Process(pid).memory_info().rss >> 22 for pid in running)
 
     def query(self, statement):
-        with transaction(self.database_url) as connection:
+        with self.engine.begin() as connection:
             return [tuple(row) for row in connection.exec_driver_sql(statement)]
 
     def await_uploads(self, seconds=120):

@@ -11,11 +11,12 @@ from pathlib import Path
 import httpx
 import psutil
 
-from nodegauge.cli.database import current_database, transaction
+from nodegauge.cli.database import current_database
 from nodegauge.cli.host import postgres
 from nodegauge.cli.host.folder import DataFolder
 from nodegauge.client import Client
 from nodegauge.store import health, tokens
+from nodegauge.store.database import open_engine
 
 NODEGAUGE = str(Path(sys.executable).parent / "nodegauge")
 
@@ -123,8 +124,12 @@ class Up:
         """Wait until every upload is read, judged and summarized."""
 
         def waiting():
-            with transaction(self.database_url) as connection:
+            with engine.begin() as connection:
                 now = health.read(connection)
             return now.pending, now.series_behind
 
-        eventually(lambda: not any(waiting()), seconds, waiting)
+        engine = open_engine(self.database_url)
+        try:
+            eventually(lambda: not any(waiting()), seconds, waiting)
+        finally:
+            engine.dispose()
