@@ -6,7 +6,8 @@ from datetime import timedelta
 import numpy as np
 
 from nodegauge.analysis.analyze import analyze
-from nodegauge.model.measurement import Measurement, to_table
+from nodegauge.model.measurement import Measurement
+from nodegauge.model.measurements_table import to_table
 from nodegauge.simulator.scenarios import END
 
 START = END - timedelta(days=400)

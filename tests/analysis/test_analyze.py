@@ -9,7 +9,8 @@ from benchmarks.findings.scoring import score, table_of, usual_gap
 from nodegauge import formats
 from nodegauge.analysis.analyze import analyze
 from nodegauge.model.kinds import KINDS
-from nodegauge.model.measurement import Hints, Measurement, to_table
+from nodegauge.model.measurement import Hints, Measurement
+from nodegauge.model.measurements_table import to_table
 from nodegauge.simulator.demo import demo_machines, demo_tables
 from nodegauge.simulator.scenarios import END, SCENARIOS, simulate
 from tests.analysis.coverage import without_own_tests

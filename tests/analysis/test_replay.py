@@ -10,7 +10,7 @@ from benchmarks.findings.scoring import table_of
 from benchmarks.findings.verdicts import Year, in_service, score_year
 from nodegauge.analysis.analyze import analyze, replay_table
 from nodegauge.analysis.observations import windows
-from nodegauge.model.measurement import to_table
+from nodegauge.model.measurements_table import to_table
 from nodegauge.model.verdict import Drain, Policy, most_at_once
 from nodegauge.simulator.network import PairSweeps
 from nodegauge.simulator.service import SharedService

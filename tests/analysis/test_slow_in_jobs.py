@@ -13,7 +13,8 @@ from benchmarks.findings import jobs
 from nodegauge.analysis.analyze import replay_table
 from nodegauge.analysis.observations import windows
 from nodegauge.model.hostlist import compress
-from nodegauge.model.measurement import Measurement, to_table
+from nodegauge.model.measurement import Measurement
+from nodegauge.model.measurements_table import to_table
 from tests.analysis.situations import START, analyzed, daily, kinds, reason
 from tests.analysis.situations import given as with_verdict
 

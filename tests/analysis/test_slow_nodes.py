@@ -6,7 +6,8 @@ import pytest
 
 from nodegauge.analysis.analyze import analyze
 from nodegauge.model.finding import Cause
-from nodegauge.model.measurement import Measurement, to_table
+from nodegauge.model.measurement import Measurement
+from nodegauge.model.measurements_table import to_table
 from nodegauge.simulator.machine import Noise
 from nodegauge.simulator.scenarios import END
 from tests.analysis.fleets import (

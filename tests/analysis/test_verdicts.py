@@ -7,7 +7,7 @@ import pytest
 
 from nodegauge.analysis.analyze import analyze
 from nodegauge.model.finding import Cause, SensorReading
-from nodegauge.model.measurement import to_table
+from nodegauge.model.measurements_table import to_table
 from nodegauge.model.verdict import Policy
 from tests.analysis.situations import HOUR, analyzed, daily, given, kinds, reason, result
 

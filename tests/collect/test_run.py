@@ -11,7 +11,8 @@ import psutil
 import pytest
 
 from nodegauge.formats import parse
-from nodegauge.model.measurement import Hints, from_table
+from nodegauge.model.measurement import Hints
+from nodegauge.model.measurements_table import from_table
 from tests.collect import equipment, machines, running
 from tests.collect.running import Measured, collect, measured, script, sets
 from tests.processes import eventually

@@ -7,7 +7,8 @@ import subprocess
 import pytest
 
 from nodegauge import formats
-from nodegauge.model.measurement import Hints, from_table
+from nodegauge.model.measurement import Hints
+from nodegauge.model.measurements_table import from_table
 from nodegauge_collect import suites
 from nodegauge_collect.agent.offers import offers
 from nodegauge_collect.errors import Refused

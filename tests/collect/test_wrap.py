@@ -5,7 +5,8 @@ import sys
 import pytest
 
 from nodegauge.formats import parse
-from nodegauge.model.measurement import Hints, from_table
+from nodegauge.model.measurement import Hints
+from nodegauge.model.measurements_table import from_table
 from nodegauge_collect.node.identity import NodeIdentity
 from nodegauge_collect.wrapping import HEAD_BYTES, TAIL_BYTES, program_name, with_layout
 from tests.collect import equipment, running

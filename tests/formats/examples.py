@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from nodegauge.formats import parse
-from nodegauge.model.measurement import Hints, from_table
+from nodegauge.model.measurement import Hints
+from nodegauge.model.measurements_table import from_table
 
 OUTPUTS = {
     path.stem: path.read_bytes() for path in sorted(Path(__file__).with_name("outputs").iterdir())

@@ -6,7 +6,8 @@ import pytest
 
 from nodegauge import formats
 from nodegauge.model.errors import Refused
-from nodegauge.model.measurement import Hints, from_table
+from nodegauge.model.measurement import Hints
+from nodegauge.model.measurements_table import from_table
 
 DAYS = [datetime(2026, 3, day, tzinfo=UTC) for day in (13, 14)]
 

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from nodegauge import formats
 from nodegauge.formats.jobs.pasted import read_pasted
-from nodegauge.model.batch_job import jobs_in
 from nodegauge.model.errors import Refused
+from nodegauge.model.jobs_table import jobs_in
 from nodegauge.model.measurement import Hints
 from tests.formats.examples import OUTPUTS
 

@@ -12,7 +12,7 @@ import polars as pl
 import pytest
 
 from nodegauge.model.errors import Refused
-from nodegauge.model.measurement import TABLE_SCHEMA
+from nodegauge.model.measurements_table import TABLE_SCHEMA
 from tests.formats.examples import OUTPUTS, parsed, values
 from tests.formats.test_result_file import result_file, wrapped
 from tests.formats.test_tables import CLEAN, as_json_lines, as_workbook

@@ -9,7 +9,8 @@ import polars as pl
 
 from nodegauge import formats
 from nodegauge.model.errors import Refused, quoted
-from nodegauge.model.measurement import TABLE_SCHEMA, UNNAMED_MACHINE
+from nodegauge.model.measurement import UNNAMED_MACHINE
+from nodegauge.model.measurements_table import TABLE_SCHEMA
 from nodegauge.model.times import EARLIEST, time_text
 from nodegauge.store.incoming.backlog import PendingUpload, UploadOutcome
 from nodegauge_worker.recording import JobRecording

@@ -11,7 +11,8 @@ import polars as pl
 from nodegauge.analysis.analyze import analyze
 from nodegauge.model import hostlist
 from nodegauge.model.catalogue import Series
-from nodegauge.model.measurement import SERIES_COLUMNS, Measurement, from_table, keys_text
+from nodegauge.model.measurement import SERIES_COLUMNS, Measurement, keys_text
+from nodegauge.model.measurements_table import from_table
 from nodegauge.model.times import EARLIEST
 from nodegauge.model.traits import CHOICES
 from nodegauge.model.verdict import Verdict

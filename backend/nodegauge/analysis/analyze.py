@@ -42,9 +42,10 @@ from nodegauge.analysis.signals import Detections, Surroundings
 from nodegauge.analysis.verdicts import Present, coverage, decide
 from nodegauge.analysis.wording import instant
 from nodegauge.model import hostlist
-from nodegauge.model.batch_job import JOBS_SCHEMA, believed_until
 from nodegauge.model.finding import Assessment, Finding
-from nodegauge.model.measurement import SERIES_COLUMNS, UNNAMED_MACHINE, context_value
+from nodegauge.model.jobs_table import JOBS_SCHEMA, believed_until
+from nodegauge.model.measurement import SERIES_COLUMNS, UNNAMED_MACHINE
+from nodegauge.model.measurements_table import context_value
 from nodegauge.model.traits import CHOICES, guessed
 from nodegauge.model.verdict import Policy, Replay, Verdict
 

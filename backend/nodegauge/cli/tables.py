@@ -9,8 +9,8 @@ from nodegauge.cli.folders import files_in, paths_under
 from nodegauge.cli.showing import printable
 from nodegauge.cli.survey import Survey
 from nodegauge.formats.splits import split_warnings
-from nodegauge.model.batch_job import JOBS_SCHEMA, each_once
 from nodegauge.model.errors import Refused
+from nodegauge.model.jobs_table import JOBS_SCHEMA, each_once
 
 _UNREAD_NAMES = 3  # for each reason; `import --dry-run` lists them all
 

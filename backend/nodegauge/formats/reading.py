@@ -15,10 +15,12 @@ from nodegauge.formats.run import PrintedNumber, PrintedRun
 from nodegauge.formats.splits import PEERS, split_warnings
 from nodegauge.formats.tables.vocabulary import is_incidental
 from nodegauge.model import hostlist, limits, times, traits, units
-from nodegauge.model.batch_job import JOBS_PER_UPLOAD, JOBS_SCHEMA, NODES_OF_JOBS, each_once
+from nodegauge.model.batch_job import JOBS_PER_UPLOAD, NODES_OF_JOBS
 from nodegauge.model.columns import Column, Use, flag
 from nodegauge.model.errors import Refused, quoted
-from nodegauge.model.measurement import SERIES_COLUMNS, TABLE_SCHEMA, Hints, keys_text
+from nodegauge.model.jobs_table import JOBS_SCHEMA, each_once
+from nodegauge.model.measurement import SERIES_COLUMNS, Hints, keys_text
+from nodegauge.model.measurements_table import TABLE_SCHEMA
 from nodegauge.model.tags import sort_keys, spell_key
 
 MOST_REPETITIONS = 2**31 - 1

@@ -11,13 +11,8 @@ import polars as pl
 
 from nodegauge.model import hostlist
 from nodegauge.model.busy import is_busy
-from nodegauge.model.measurement import (
-    SERIES_COLUMNS,
-    Measurement,
-    context_value,
-    from_table,
-    keys_text,
-)
+from nodegauge.model.measurement import SERIES_COLUMNS, Measurement, keys_text
+from nodegauge.model.measurements_table import context_value, from_table
 from nodegauge.model.selection import Period
 from nodegauge.model.tags import as_number
 

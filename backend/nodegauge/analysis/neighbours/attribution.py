@@ -17,8 +17,8 @@ from nodegauge.analysis.neighbours.recurrence import find_patterns
 from nodegauge.analysis.observations.results import DAY, Results
 from nodegauge.analysis.observations.series import JudgedSeries
 from nodegauge.analysis.observations.topology import Topology
-from nodegauge.model.batch_job import jobs_in
 from nodegauge.model.finding import Cause, Finding
+from nodegauge.model.jobs_table import jobs_in
 from nodegauge.model.plurals import counted
 from nodegauge.model.suspect import Suspect
 

@@ -9,7 +9,7 @@ import polars as pl
 from nodegauge.analysis.numerics.robust import Floats, Ints
 from nodegauge.analysis.observations.results import DAY, Results
 from nodegauge.analysis.observations.topology import Topology, members
-from nodegauge.model.batch_job import believed_until
+from nodegauge.model.jobs_table import believed_until
 
 # So many jobs make a listing that was cut out of the machine's record by time, and not by hand.
 LISTING = 20

@@ -13,8 +13,9 @@ from nodegauge.api.paging import Cursor, Limit, paged, read_cursor
 from nodegauge.api.routes.findings import Nodes
 from nodegauge.api.service import Db, Wake
 from nodegauge.model import hostlist, limits
-from nodegauge.model.batch_job import NODES_OF_JOBS, BatchJob, JobSettings, jobs_table
+from nodegauge.model.batch_job import NODES_OF_JOBS, BatchJob, JobSettings
 from nodegauge.model.errors import Refused
+from nodegauge.model.jobs_table import jobs_table
 from nodegauge.model.listing import Page
 from nodegauge.model.sections import Name
 from nodegauge.model.tags import checked_text

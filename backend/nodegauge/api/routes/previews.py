@@ -14,9 +14,10 @@ from nodegauge.api.filters import Tags, Time
 from nodegauge.api.problems import RETRY_AFTER
 from nodegauge.api.service import TheService
 from nodegauge.model import limits
-from nodegauge.model.batch_job import jobs_in
 from nodegauge.model.columns import read_choices
-from nodegauge.model.measurement import Hints, from_table
+from nodegauge.model.jobs_table import jobs_in
+from nodegauge.model.measurement import Hints
+from nodegauge.model.measurements_table import from_table
 from nodegauge.model.tags import read_pairs
 from nodegauge.model.times import read_time
 from nodegauge.model.upload import Preview

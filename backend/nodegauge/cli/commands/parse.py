@@ -19,7 +19,6 @@ from nodegauge.cli.reading import (
     given,
 )
 from nodegauge.cli.showing import column_lines, printable, show_jobs, show_table
-from nodegauge.model.batch_job import jobs_in
 from nodegauge.model.errors import Refused
 from nodegauge.model.plurals import counted
 
@@ -84,7 +83,8 @@ def _jobs_text(jobs: "pl.DataFrame") -> str:
 
 
 def _print_table(parsed: "Parsed") -> None:
-    from nodegauge.model.measurement import from_table
+    from nodegauge.model.jobs_table import jobs_in
+    from nodegauge.model.measurements_table import from_table
     from nodegauge.model.times import time_text
     from nodegauge.model.units import for_people
 

@@ -9,8 +9,9 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from nodegauge.formats.content import Content
 from nodegauge.formats.reading import Gatherer
 from nodegauge.model import hostlist, limits, times
-from nodegauge.model.batch_job import BatchJob, jobs_table
+from nodegauge.model.batch_job import BatchJob
 from nodegauge.model.errors import Refused, quoted
+from nodegauge.model.jobs_table import jobs_table
 
 ZONE_KEY = "time_zone"
 NO_VALUE = frozenset({"", "unknown", "none", "none assigned", "(null)", "n/a"})

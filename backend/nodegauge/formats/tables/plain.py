@@ -17,7 +17,7 @@ from nodegauge.formats.tables.header import REQUIRED, Header
 from nodegauge.formats.tables.sheet import Cells
 from nodegauge.model import limits, times, traits
 from nodegauge.model.errors import Refused
-from nodegauge.model.measurement import TABLE_SCHEMA
+from nodegauge.model.measurements_table import TABLE_SCHEMA
 
 MOST_ROWS = 300  # beyond this, whole columns are quicker
 _FIELDS = frozenset({"machine", "node", "time", *REQUIRED})

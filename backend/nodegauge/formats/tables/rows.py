@@ -25,7 +25,8 @@ from nodegauge.formats.tables.header import Header, unescaped
 from nodegauge.formats.tables.sheet import Cells, Sheet
 from nodegauge.model import limits, traits
 from nodegauge.model.errors import Refused, quoted
-from nodegauge.model.measurement import TABLE_SCHEMA, keys_text, with_traits
+from nodegauge.model.measurement import keys_text
+from nodegauge.model.measurements_table import TABLE_SCHEMA, with_traits
 
 _PLAIN_NAME = r"^[A-Za-z][A-Za-z0-9._-]{0,99}[0-9]$"
 _TEXT = pl.String()

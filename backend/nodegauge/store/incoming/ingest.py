@@ -12,7 +12,8 @@ from sqlalchemy import Connection, Engine, and_, delete, func, insert, or_, sele
 from sqlalchemy.dialects.postgresql import array
 
 from nodegauge.model import limits
-from nodegauge.model.measurement import SERIES_COLUMNS, context_value
+from nodegauge.model.measurement import SERIES_COLUMNS
+from nodegauge.model.measurements_table import context_value
 from nodegauge.model.traits import CHOICES
 from nodegauge.store.database import driver
 from nodegauge.store.incoming import states

@@ -8,7 +8,8 @@ from sqlalchemy import Connection, any_, delete, func, insert, literal, select, 
 from sqlalchemy.dialects.postgresql import JSONB
 
 from nodegauge.model import hostlist
-from nodegauge.model.batch_job import JOBS_SCHEMA, LONGEST_SILENCE, believed_until, each_once
+from nodegauge.model.batch_job import LONGEST_SILENCE
+from nodegauge.model.jobs_table import JOBS_SCHEMA, believed_until, each_once
 from nodegauge.model.times import EARLIEST, LATEST
 from nodegauge.store.database import among, driver
 from nodegauge.store.judging import events

@@ -22,7 +22,8 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY
 
-from nodegauge.model.batch_job import JOBS_SCHEMA, BatchJob
+from nodegauge.model.batch_job import BatchJob
+from nodegauge.model.jobs_table import JOBS_SCHEMA
 from nodegauge.store.tables.batch_jobs import IS_LONG, batch_jobs
 from nodegauge.store.tables.measurements import machines
 
