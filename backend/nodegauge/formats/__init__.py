@@ -2,7 +2,7 @@
 
 from nodegauge.formats.jobs.entries import ZONE_KEY
 from nodegauge.formats.normalizer import FORMAT_NAMES, check_hints, check_size, may_list_jobs, parse
-from nodegauge.formats.reading import Parsed
+from nodegauge.formats.parsed import Parsed
 from nodegauge.formats.recipes import Recipe, load_recipes
 
 __all__ = [

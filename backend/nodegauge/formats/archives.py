@@ -12,7 +12,7 @@ from functools import partial
 from typing import IO, cast
 
 from nodegauge.formats.content import BLOCK_BYTES, Content
-from nodegauge.formats.reading import OverLimit
+from nodegauge.formats.over_limit import OverLimit
 from nodegauge.model import limits
 from nodegauge.model.errors import Refused
 

@@ -8,7 +8,7 @@ from typing import IO
 
 import chardet
 
-from nodegauge.formats.reading import OverLimit
+from nodegauge.formats.over_limit import OverLimit
 from nodegauge.model import limits
 
 HEAD_BYTES = 64 * 1024

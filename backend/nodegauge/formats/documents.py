@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from nodegauge.formats.reading import OverLimit
+from nodegauge.formats.over_limit import OverLimit
 from nodegauge.formats.section import Passage, number
 from nodegauge.model import limits
 from nodegauge.model.errors import Refused

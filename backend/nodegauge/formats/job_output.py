@@ -9,7 +9,8 @@ from nodegauge.formats.clock import UNZONED
 from nodegauge.formats.facts import RunStarts
 from nodegauge.formats.hosts import Attribution, Hosts, Span
 from nodegauge.formats.long_logs import Skimmer
-from nodegauge.formats.reading import Defaults, check_count
+from nodegauge.formats.over_limit import check_count
+from nodegauge.formats.reading import Defaults
 from nodegauge.formats.run import PrintedRun
 from nodegauge.formats.section import Passage, Program
 from nodegauge.formats.speakers import Speaker, tidy, untangle

@@ -12,8 +12,10 @@ from nodegauge.formats import archives, job_output, result_file
 from nodegauge.formats.content import Content
 from nodegauge.formats.documents import json_values
 from nodegauge.formats.jobs import JOB_FORMATS, JobFormat
+from nodegauge.formats.over_limit import OverLimit
+from nodegauge.formats.parsed import Parsed
 from nodegauge.formats.programs import PROGRAMS
-from nodegauge.formats.reading import Gatherer, OverLimit, Parsed
+from nodegauge.formats.reading import Gatherer
 from nodegauge.formats.recipes import WHOLE_FILE_FORMATS, Recipe
 from nodegauge.formats.section import Program
 from nodegauge.formats.tables import delimited, json_rows, parquet, text, workbook

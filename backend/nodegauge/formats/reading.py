@@ -2,15 +2,17 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import polars as pl
 
 from nodegauge.formats import names
+from nodegauge.formats.over_limit import OverLimit, check_count, check_key_count, check_series_count
+from nodegauge.formats.parsed import Parsed, ParsedPart
 from nodegauge.formats.run import PrintedNumber, PrintedRun
 from nodegauge.formats.splits import PEERS, split_warnings
 from nodegauge.formats.tables.vocabulary import is_incidental
@@ -28,54 +30,6 @@ _NO_JOBS = JOBS_SCHEMA.to_frame()
 _MOST_COLUMNS_NOTED = 1_000
 _ROWS_PER_PART = 25_000
 _ROWS_UNCOMPRESSED = 100_000
-
-
-@dataclass(frozen=True, slots=True)
-class _Gathered:
-    # Large tables wait compressed (Arrow with LZ4), at a fifth of the memory.
-    table: pl.DataFrame | bytes
-    empty: dict[str, int]  # cells, by column
-
-    def rows(self) -> pl.DataFrame:
-        return pl.read_ipc(self.table) if isinstance(self.table, bytes) else self.table
-
-
-@dataclass(frozen=True)
-class Parsed:
-    """A file's measurements and batch jobs. Of several formats in it, `format` gave the most."""
-
-    format: str
-    count: int
-    warnings: list[str]
-    _parts: list[_Gathered]
-    is_archive: bool = False  # of several files
-    jobs: pl.DataFrame = field(default_factory=JOBS_SCHEMA.to_frame)
-    columns: Sequence[Column] = ()  # of its tables
-
-    @property
-    def job_count(self) -> int:
-        return self.jobs.height
-
-    def batches(self) -> Iterator[pl.DataFrame]:
-        """The table piece by piece, for callers that must stay small."""
-        return (part.rows() for part in self._parts)
-
-    @cached_property
-    def table(self) -> pl.DataFrame:
-        """All measurements, with `TABLE_SCHEMA`."""
-        return pl.concat(self.batches()) if self.count else TABLE_SCHEMA.to_frame()
-
-    def lacks(self, column: str, everywhere: bool = False) -> bool:
-        """Whether a measurement, or every one, has nothing in this column."""
-        empty = sum(part.empty[column] for part in self._parts)
-        return 0 < empty == self.count if everywhere else empty > 0
-
-    def head(self, rows: int) -> pl.DataFrame:
-        found = TABLE_SCHEMA.to_frame()
-        for batch in self.batches():
-            if (found := found.vstack(batch.head(rows - found.height))).height == rows:
-                break
-        return found
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,10 +63,6 @@ class Defaults:
         )
 
 
-class OverLimit(Refused):
-    """Ends the whole upload, where another refusal would cost only a row or an archive's member."""
-
-
 class Gatherer:
     """Gathers measurements and warnings, fills in the hints and holds the limits."""
 
@@ -132,7 +82,7 @@ class Gatherer:
         self._member = ""
         self.warnings: dict[str, None] = {}
         self._unshown = 0
-        self._parts: list[_Gathered] = []
+        self._parts: list[ParsedPart] = []
         self._rows: list[tuple[object, ...]] = []
         self._series: set[tuple[object, ...]] = set()
         self._nodes: dict[str, str | None] = {}
@@ -339,10 +289,10 @@ class Gatherer:
         empty = {column.name: column.null_count() for column in table}
         if self.compresses and self.count > _ROWS_UNCOMPRESSED and table.height:
             self._parts.append(
-                _Gathered(table.write_ipc(None, compression="lz4").getvalue(), empty)
+                ParsedPart(table.write_ipc(None, compression="lz4").getvalue(), empty)
             )
         elif table.height:
-            self._parts.append(_Gathered(table, empty))
+            self._parts.append(ParsedPart(table, empty))
 
     def finish(self) -> Parsed:
         self._flush()
@@ -394,30 +344,6 @@ def _as_evidence(run: PrintedRun, reason: str) -> PrintedRun:
     said = "".join(c for c in reason if c.isprintable())[: limits.VALUE_CHARACTERS]
     figures = [PrintedNumber(traits.FAILED_CHECK, 1, "1")]
     return replace(run, keys=context | {"context.failed": said}, figures=figures)
-
-
-def check_count(count: int) -> None:
-    if count > limits.MEASUREMENTS_PER_UPLOAD:
-        raise OverLimit(
-            f"the file is over the limit of {limits.MEASUREMENTS_PER_UPLOAD:,} measurements; "
-            "split it"
-        )
-
-
-def check_series_count(count: int) -> None:
-    if count > limits.NEW_SERIES_PER_UPLOAD:
-        raise OverLimit(
-            f"the file is over the limit of {limits.NEW_SERIES_PER_UPLOAD:,} series; if a column "
-            "differs from run to run, name it context.NAME, so that it splits no series"
-        )
-
-
-def check_key_count(count: int) -> None:
-    if count > limits.KEYS_PER_MEASUREMENT:
-        raise OverLimit(
-            f"a measurement has {count} tags and context keys; "
-            f"the limit is {limits.KEYS_PER_MEASUREMENT}"
-        )
 
 
 def _checked_time(time: datetime) -> datetime:

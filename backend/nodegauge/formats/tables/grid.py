@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from nodegauge.formats.reading import OverLimit
+from nodegauge.formats.over_limit import OverLimit
 from nodegauge.formats.tables import vocabulary
 from nodegauge.formats.tables.headings import heading, is_unit
 from nodegauge.formats.tables.numbers import Mark

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from nodegauge.formats.content import Content
 from nodegauge.formats.documents import json_values
-from nodegauge.formats.reading import OverLimit
+from nodegauge.formats.over_limit import OverLimit
 from nodegauge.formats.tables import grid
 from nodegauge.formats.tables.header import MOST_COLUMNS, REQUIRED, TAG_PREFIX, plain_name
 from nodegauge.formats.tables.sheet import Cells, Sheet, cell_text

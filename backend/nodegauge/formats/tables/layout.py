@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 
-from nodegauge.formats.reading import OverLimit
+from nodegauge.formats.over_limit import OverLimit
 from nodegauge.formats.tables import fields, state, vocabulary
 from nodegauge.formats.tables.guesses import STATE, UNITLESS, guess
 from nodegauge.formats.tables.header import (

@@ -10,7 +10,7 @@ import polars as pl
 
 from nodegauge.formats.archives import Allowance
 from nodegauge.formats.content import Content
-from nodegauge.formats.reading import OverLimit, check_count
+from nodegauge.formats.over_limit import OverLimit, check_count
 from nodegauge.formats.tables.sheet import Cells, Sheet, check_cell_count, rows_per_batch
 from nodegauge.model import limits
 from nodegauge.model.errors import Refused

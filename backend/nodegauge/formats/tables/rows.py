@@ -12,13 +12,8 @@ from typing import Any
 import polars as pl
 
 from nodegauge.formats import names
-from nodegauge.formats.reading import (
-    MOST_REPETITIONS,
-    Gatherer,
-    OverLimit,
-    check_key_count,
-    check_series_count,
-)
+from nodegauge.formats.over_limit import OverLimit, check_key_count, check_series_count
+from nodegauge.formats.reading import MOST_REPETITIONS, Gatherer
 from nodegauge.formats.tables import dates, keys, numbers, plain
 from nodegauge.formats.tables.habits import Habits
 from nodegauge.formats.tables.header import Header, unescaped

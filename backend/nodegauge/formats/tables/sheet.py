@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from nodegauge.formats.reading import OverLimit
+from nodegauge.formats.over_limit import OverLimit
 from nodegauge.formats.tables.numbers import Mark
 from nodegauge.model import limits
 
