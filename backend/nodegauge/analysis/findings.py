@@ -30,7 +30,7 @@ from nodegauge.model.hostlist import natural_order
 from nodegauge.model.kinds import KINDS
 
 # Raise it when stored examinations, or what they say, would differ. Servers then judge again.
-METHOD = 5
+METHOD = 6
 # An event this close before a finding's last good result may still be what began it.
 EVENT_REACH = DAY
 MOST_EVIDENCE = 50

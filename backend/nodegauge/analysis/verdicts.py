@@ -10,7 +10,7 @@ import polars as pl
 
 from nodegauge.analysis.detectors.busy_node import SMALLEST_LOSS
 from nodegauge.analysis.detectors.slow_node.across_series import MISSED
-from nodegauge.analysis.drains import HOLDS, MORE
+from nodegauge.analysis.drains import GROSS, HOLDS, MORE
 from nodegauge.analysis.failed_checks import standing_failures
 from nodegauge.analysis.faults import Fault
 from nodegauge.analysis.findings import Conclusion
@@ -165,6 +165,9 @@ def _records(
     checks = [at for at, series in enumerate(conclusion.series) if series.quantity == "check"]
     is_dated = rows["measured"].count() > 0
     has_peers = pl.col("peers").fill_null(1) > 0
+    # However wide or noisy its class is, half of the level on each recent occasion is not near it.
+    tolerance = pl.when(pl.col("lasting") < -GROSS).then(GROSS).otherwise("tolerance")
+    tolerance = pl.max_horizontal(tolerance, -math.log1p(-setting.policy.smallest_loss))
     rows = rows.with_columns(
         test=tests.gather(rows["series"]),
         node_class=pl.col("node_class").sort_by("measured").drop_nulls().last().over("node"),
@@ -174,8 +177,7 @@ def _records(
         & (has_peers | ~(has_peers & pl.col("judged")).any().over("test", "node_class"))
         & (time >= since.fill_null(0) if is_dated else since.is_null()).fill_null(False),
         until=time.fill_null(newest) + _recent_for(pl.col("pace").fill_null(0)),
-        behind=pl.coalesce("lasting", "deviation")
-        < -pl.max_horizontal("tolerance", -math.log1p(-setting.policy.smallest_loss)),
+        behind=pl.coalesce("lasting", "deviation") < -tolerance,
     )
     judged, until = time.filter("usable").max(), pl.col("until")
     of_tests = rows.group_by("node", "node_class", "test").agg(

@@ -15,8 +15,12 @@ SUPPORT = 0.2
 # counts as this many further ones.
 USUAL_SPREAD = 0.015
 USUAL_SPREAD_WEIGHT = 10
+# Like hardware never differs by more for good. What is beyond it and the noise is faults.
+WIDEST_SPREAD = 0.15
 # A level belongs to the healthy ones unless it is less likely than this among them.
 BELONGING = 5e-4
+# Fewer steps between repeats tell nothing of the noise.
+FEWEST_JUMPS = 3
 MOST_ROUNDS = 60
 LEAST_CHANCE = 1e-40
 
@@ -47,11 +51,12 @@ class Healthy:
         return -math.log(max(chance, LEAST_CHANCE))
 
 
-def healthy_among(levels: Floats, noise: float = 0.0) -> Healthy:
+def healthy_among(levels: Floats, noise: float = 0.0, most_noise: float = math.inf) -> Healthy:
     """Start at the best well-supported level, and take in what is within reach until none is.
 
     So faults beyond a gap stay out however many they are, and a long tail without a gap comes in
-    and widens the spread. `noise` is the error of one level. There must be two levels or more.
+    and widens the spread. `noise` is the error of one level, and `most_noise` the most that repeats
+    allow it to be. There must be two levels or more.
     """
     ordered = np.sort(levels)
     anchor = float(ordered[-1 - max(1, int(SUPPORT * len(ordered))) * (len(ordered) > 2)])
@@ -81,7 +86,15 @@ def healthy_among(levels: Floats, noise: float = 0.0) -> Healthy:
         freedom += USUAL_SPREAD_WEIGHT
     # Only the lower side matters for an accusation, and it may be the wider.
     lower = 2 * scatter(low, (low + high) // 2, centre)
-    return Healthy(anchor + centre, max(sd, spread(lower, high - low)), freedom)
+    widest = math.hypot(WIDEST_SPREAD, max(noise, most_noise))
+    return Healthy(anchor + centre, min(max(sd, spread(lower, high - low)), widest), freedom)
+
+
+def most_noise(jumps: Floats) -> float:
+    """A bound on the noise of one result, from the steps between repeats, of suspects too."""
+    if len(jumps) < FEWEST_JUMPS:
+        return math.inf
+    return math.sqrt(float(np.mean(jumps**2)) / 2)
 
 
 def two_groups(levels: Floats, fewest: int) -> Mask | None:

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from nodegauge.analysis.numerics.levels import healthy_among
+from nodegauge.analysis.numerics.levels import FEWEST_JUMPS, healthy_among
 from nodegauge.analysis.numerics.robust import (
     MAD_TO_SD,
     Floats,
@@ -30,7 +30,6 @@ from nodegauge.analysis.observations.series import JudgedSeries
 # The scatter from run to run that is assumed until there are repeats, and the least believed.
 USUAL_NOISE = 0.007
 LEAST_NOISE = 0.0005
-FEWEST_JUMPS = 3
 # A unit has a scatter of its own once it has so many occasions and so many times the class's.
 OWN_NOISE_AFTER, OWN_NOISE_RATIO = 8, 1.5
 # Of two occasions further apart than this, in scatters, the worse is the accident.

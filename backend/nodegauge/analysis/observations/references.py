@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nodegauge.analysis.numerics.levels import Healthy, healthy_among
+from nodegauge.analysis.numerics.levels import Healthy, healthy_among, most_noise
 from nodegauge.analysis.numerics.robust import (
     MEDIAN_ERROR,
     Floats,
@@ -100,7 +100,9 @@ def find_references(panel: Panel, remembered: Mapping[int, float]) -> References
     usual_count = median(panel.counts.astype(np.float64))
     peers = None
     if len(panel.counts) >= FEWEST_PEERS or np.sum(panel.counts >= FEWEST_ALONE) == 2:
-        peers = healthy_among(panel.best_levels, MEDIAN_ERROR * panel.sd / math.sqrt(usual_count))
+        error = MEDIAN_ERROR / math.sqrt(usual_count)
+        jumps = np.diff(panel.own)[panel.follows[1:]]
+        peers = healthy_among(panel.best_levels, error * panel.sd, error * most_noise(jumps))
     centre = peers.centre if peers else median(panel.levels)
     levels, counts = panel.stretch_levels, np.diff(panel.edges)
     base, support = levels.copy(), np.zeros(len(levels), np.int64)

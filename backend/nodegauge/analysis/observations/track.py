@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from nodegauge.analysis.numerics.levels import Healthy, healthy_among
+from nodegauge.analysis.numerics.levels import Healthy, healthy_among, most_noise
 from nodegauge.analysis.numerics.robust import (
     Floats,
     Ints,
@@ -129,7 +129,8 @@ class Track:
         jumps = self.level[recent] - self.level[self.earlier[recent]]
         noise = clipped_sd(jumps) / math.sqrt(2)
         rounding = self.series.rounding(self.series.value(levels[:JUMPS]))
-        return Reference(healthy_among(levels, noise * enough), noise, rounding, len(levels))
+        healthy = healthy_among(levels, noise * enough, most_noise(jumps))
+        return Reference(healthy, noise, rounding, len(levels))
 
 
 def _best_of_occasion(unit: Ints, time: Floats, job: Ints, speed: Floats, spacing: float) -> Floats:
