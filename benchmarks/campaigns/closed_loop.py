@@ -82,6 +82,9 @@ def run(folder, bed, service, mailbox):
     def tests(node):
         return len({row["time"] for row in service.client.measurements(machine="bed", node=node)})
 
+    def mails_of_n3():
+        return [mail for mail in mailbox.messages if "n3 " in mail.get_body().get_content()]
+
     campaign = {"name": "c", "machine": "bed", "suite": "site/brief", "every": "7d", "max_jobs": 1}
     campaign |= {"remedies": {"drain": True, "max_share": 0.25}, "notify": {"email": "a@b.example"}}
     service.client.patch("/api/v1/policy", {"spacing": SPACING}, machine="bed")
@@ -98,8 +101,8 @@ def run(folder, bed, service, mailbox):
         reach("n2 is good", lambda: verdict("n2") == "good")
         reach("n3's verdict is drain", lambda: verdict("n3") == "drain")
         reach("n3 is drained", lambda: bed.states()["n3"] == "drained")
-        reach("the e-mail has come", lambda: mailbox.messages)
-        print(f"         {bed.reason('n3')}\n         {mailbox.messages[0]['Subject']}")
+        reach("an e-mail names n3", mails_of_n3)
+        print(f"         {bed.reason('n3')}\n         {mails_of_n3()[0]['Subject']}")
         bed.run("scontrol", "update", "NodeName=n1", "State=DRAIN", "Reason=new fan")
     print(f"{time.monotonic() - start:5.0f} s  n3 is repaired; n1 is drained by hand", flush=True)
     (folder / "token").write_text(service.new_token("upload", "bed"))
@@ -116,7 +119,7 @@ def run(folder, bed, service, mailbox):
     reach("n3 is resumed", lambda: bed.states()["n3"] == "idle")
     reach(
         "the e-mail of its end has come",
-        lambda: any("Ended" in mail.as_string() for mail in mailbox.messages),
+        lambda: any("Ended" in mail.as_string() for mail in mails_of_n3()),
     )
     assert bed.states() == {"n1": "drained", "n2": "idle", "n3": "idle", "n4": "idle"}
     audit = service.client.get("/api/v1/audit")["items"]
