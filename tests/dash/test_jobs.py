@@ -10,6 +10,7 @@ from tests.dash.browser import Tab
 from tests.dash.callbacks import Viewer, figures, of_class, texts
 from tests.dash.sites import _result, as_table
 from tests.dash.test_pages import answer, drawn
+from tests.processes import eventually
 
 CLUSTER = "machine=simulated-cluster"
 
@@ -58,8 +59,15 @@ def test_a_zoom_lives_in_the_address_and_fetches_finer_data(site, browser):
         assert {"since", "until"} <= parse_qs(urlsplit(page.url).query).keys()
         expect(tab.settle().locator("main")).to_contain_text("a point for each 1h")
         expect(page.locator(".answer")).to_contain_text("congested 1 time")
-        page.mouse.dblclick(box["x"] + box["width"] / 2, box["y"] + 5)
-        page.wait_for_url(lambda url: "since" not in url)
+
+        def is_reset():
+            # Plotly times the two clicks by the clock, and a busy host can draw them apart.
+            page.mouse.dblclick(box["x"] + box["width"] / 2, box["y"] + 5)
+            page.wait_for_timeout(1000)
+            return "since" not in page.url
+
+        eventually(is_reset)
+        expect(tab.settle().locator("main")).to_contain_text("a point for each 3h")
 
 
 def test_the_example_job_is_told_its_slow_node_and_a_reader_sees_no_name(site, admin):
