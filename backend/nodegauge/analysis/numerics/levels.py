@@ -15,7 +15,7 @@ SUPPORT = 0.2
 # counts as this many further ones.
 USUAL_SPREAD = 0.015
 USUAL_SPREAD_WEIGHT = 10
-# Like hardware never differs by more for good. What is beyond it and the noise is faults.
+# The widest lasting spread of like hardware. What is beyond it and the noise is faults.
 WIDEST_SPREAD = 0.15
 # A level belongs to the healthy ones unless it is less likely than this among them.
 BELONGING = 5e-4
